@@ -1,0 +1,71 @@
+package object
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Field returns the value at path without copying it, or nil.
+func Field(content map[string]any, path ...string) any {
+	var value any = content
+	for _, name := range path {
+		parent, _ := value.(map[string]any)
+		value = parent[name]
+	}
+	return value
+}
+
+// String returns the string at path, or "".
+func String(content map[string]any, path ...string) string {
+	text, _ := Field(content, path...).(string)
+	return text
+}
+
+// Bool returns the boolean at path, or false.
+func Bool(content map[string]any, path ...string) bool {
+	flag, _ := Field(content, path...).(bool)
+	return flag
+}
+
+// Int returns the whole number at path, however its decoder typed it.
+func Int(content map[string]any, path ...string) (int64, bool) {
+	switch number := Field(content, path...).(type) {
+	case int64:
+		return number, true
+	case int:
+		return int64(number), true
+	case int32:
+		return int64(number), true
+	case float64:
+		return int64(number), number == float64(int64(number))
+	case json.Number:
+		whole, err := number.Int64()
+		return whole, err == nil
+	}
+	return 0, false
+}
+
+// Map returns the map at path without copying it, or nil.
+func Map(content map[string]any, path ...string) map[string]any {
+	fields, _ := Field(content, path...).(map[string]any)
+	return fields
+}
+
+// Maps returns those items of the list at path that are maps, without copying them.
+func Maps(content map[string]any, path ...string) []map[string]any {
+	list, _ := Field(content, path...).([]any)
+	var items []map[string]any
+	for _, item := range list {
+		if fields, ok := item.(map[string]any); ok {
+			items = append(items, fields)
+		}
+	}
+	return items
+}
+
+// Annotation reads one annotation. Unlike GetAnnotations it copies nothing,
+// and one malformed annotation does not hide the rest.
+func Annotation(obj *unstructured.Unstructured, key string) string {
+	return String(obj.Object, "metadata", "annotations", key)
+}

@@ -1,0 +1,52 @@
+// Package object holds what every Keelson package must agree on about a
+// Kubernetes object: its identity, Keelson's marks on it, and safe access to
+// its content.
+package object
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/internal/safetext"
+)
+
+// Key identifies an object under any of its API versions.
+type Key struct {
+	Group, Kind, Namespace, Name string
+}
+
+// NewKey drops the version from apiVersion.
+func NewKey(apiVersion, kind, namespace, name string) Key {
+	return Key{Group: Group(apiVersion), Kind: kind, Namespace: namespace, Name: name}
+}
+
+// KeyOf returns the key of obj.
+func KeyOf(obj *unstructured.Unstructured) Key {
+	return NewKey(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName())
+}
+
+// GroupKind returns the object's type.
+func (k Key) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: k.Group, Kind: k.Kind}
+}
+
+func (k Key) String() string { return Describe(k.Kind, k.Namespace, k.Name) }
+
+// Group returns the group of apiVersion, which is empty for the core group.
+func Group(apiVersion string) string {
+	group, _, found := strings.Cut(apiVersion, "/")
+	if !found {
+		return ""
+	}
+	return group
+}
+
+// Describe names an object in a message, the same way in every package.
+func Describe(kind, namespace, name string) string {
+	if namespace != "" {
+		name = namespace + "/" + name
+	}
+	return safetext.Line(kind + " " + name)
+}

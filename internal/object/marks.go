@@ -1,0 +1,46 @@
+package object
+
+import "strings"
+
+// Prefix starts every label and annotation that Keelson defines.
+const Prefix = "keelson.dev/"
+
+// Marks, which Keelson writes.
+const (
+	// ReleaseLabel holds the release's name, so that hosts can watch by it.
+	ReleaseLabel = Prefix + "release"
+	// OwnerAnnotation holds the release's namespace and name.
+	OwnerAnnotation = Prefix + "owner"
+	// RunAnnotation says which run, and which stage of it, last wrote the object.
+	RunAnnotation = Prefix + "run"
+	// GatedAnnotation is on a hook Job or Pod until Keelson starts it.
+	GatedAnnotation = Prefix + "gated"
+	// DigestAnnotation holds a keyed digest of the manifest last applied.
+	DigestAnnotation = Prefix + "digest"
+)
+
+// Annotations that authors write in their manifests.
+const (
+	// HookTimeoutAnnotation holds one hook's deadline as a Go duration.
+	HookTimeoutAnnotation = Prefix + "hook-timeout"
+	// AllowDeleteAnnotation, when "true", lifts the protection of one object.
+	AllowDeleteAnnotation = Prefix + "allow-delete"
+	// IgnoreAnnotation holds ignore rules for the object that carries it.
+	IgnoreAnnotation = Prefix + "ignore-differences"
+)
+
+// Annotations that make an object a hook.
+const (
+	HelmHookAnnotation = "helm.sh/hook"
+	ArgoHookAnnotation = "argocd.argoproj.io/hook"
+)
+
+// IsMark reports whether a label or annotation key is Keelson's own
+// bookkeeping, which a diff never shows.
+func IsMark(key string) bool {
+	switch key {
+	case HookTimeoutAnnotation, AllowDeleteAnnotation, IgnoreAnnotation:
+		return false
+	}
+	return strings.HasPrefix(key, Prefix)
+}
