@@ -1,0 +1,153 @@
+package health
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/redact"
+	"github.com/keelson-sdk/keelson/internal/safetext"
+)
+
+// Hosts store results in their own status, so a controller's stack trace is cut short.
+const (
+	maxMessage = 1024
+	maxReason  = 128
+)
+
+// Options configure a [Checker].
+type Options struct {
+	// Rules judge the kinds that they name, built-in ones included. Where
+	// several match an object, the last is asked first.
+	Rules []Rule
+}
+
+// Checker judges objects. A nil or zero Checker knows the built-in kinds and
+// the conventions of custom resources. It is safe for concurrent use.
+type Checker struct {
+	rules       []*preparedRule // last first
+	definitions map[schema.GroupVersionKind]definition
+}
+
+// New returns a Checker with the given rules, or an error that names each
+// malformed one. It compiles no jq: a rule compiles when it is first used.
+func New(opts Options) (*Checker, error) {
+	checker := &Checker{}
+	var errs []error
+	for i, rule := range opts.Rules {
+		if err := rule.checkShape(); err != nil {
+			errs = append(errs, fmt.Errorf("health rule %d (%s): %w", i+1, rule.target(), err))
+		}
+		checker.rules = append(checker.rules, prepare(rule))
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	slices.Reverse(checker.rules)
+	return checker, nil
+}
+
+// HasRule reports whether one of the Checker's rules matches a custom kind.
+// It is false for a kind that is judged by convention, and for a built-in one.
+func (c *Checker) HasRule(kind schema.GroupKind) bool {
+	return c != nil && !isBuiltIn(kind.Group) &&
+		slices.ContainsFunc(c.rules, func(rule *preparedRule) bool { return rule.matches(kind) })
+}
+
+// Check judges obj as it stands, with no I/O. A nil obj is Missing.
+//
+// Whatever a rule says, an object that is being deleted is Progressing, and so
+// is one that looks Healthy or Degraded by a status older than its generation.
+func (c *Checker) Check(obj *unstructured.Unstructured) Result {
+	if obj == nil {
+		return Result{Status: Missing, Reason: ReasonNotFound, Message: "the object does not exist"}
+	}
+	if c == nil {
+		c = &Checker{}
+	}
+	result := c.judge(obj)
+	result.Finished = result.Finished && result.Status == Healthy
+	result.Final = result.Final && result.Status == Degraded
+	if redact.IsSecret(obj) {
+		secrets := redact.From(obj)
+		result.Reason, result.Message = Reason(secrets.Text(string(result.Reason))), secrets.Text(result.Message)
+	}
+	if strings.ContainsAny(string(result.Reason), " \n") { // a sentence, where a word belongs
+		result.Reason, result.Message = "", string(result.Reason)+": "+result.Message
+	}
+	result.Reason = Reason(oneLine(string(cmp.Or(result.Reason, result.defaultReason())), maxReason))
+	result.Message = oneLine(result.Message, maxMessage)
+	return result
+}
+
+func (c *Checker) judge(obj *unstructured.Unstructured) Result {
+	if object.Field(obj.Object, "metadata", "deletionTimestamp") != nil {
+		return terminating(obj)
+	}
+	kind := obj.GroupVersionKind()
+	if kind.Kind == "" || kind.Version == "" {
+		return unrecognized("the object has no valid apiVersion and kind")
+	}
+	status, isMap := obj.Object["status"].(content)
+	if !isMap && obj.Object["status"] != nil {
+		return unrecognized("status is not a map")
+	}
+	crd, crdKnown := c.definitions[kind]
+	silent := !isBuiltIn(kind.Group) && crd.awaitsFirstReport(obj.Object)
+
+	result := c.byRule(kind.GroupKind(), obj)
+	switch {
+	case result.Status != "":
+	case isBuiltIn(kind.Group):
+		result = byBuiltInKind(kind.GroupKind(), obj.Object)
+	case silent && crdKnown && !crd.statusSubresource && !c.HasRule(kind.GroupKind()):
+		return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "this kind has no status subresource"}
+	default:
+		result = byConvention(obj.Object, silent)
+	}
+
+	if result.Status == Healthy || result.Status == Degraded {
+		if stale, ok := staleness(obj.Object, status); ok {
+			result = stale
+		}
+	}
+	if silent && result.Status == Progressing {
+		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "no controller has reported a status yet"}
+	}
+	return result
+}
+
+// byRule returns the first verdict that a rule gives, or the zero Result.
+func (c *Checker) byRule(kind schema.GroupKind, obj *unstructured.Unstructured) Result {
+	for _, rule := range c.rules {
+		if !rule.matches(kind) {
+			continue
+		}
+		result, err := rule.run(obj)
+		if err != nil {
+			return Result{Status: Unknown, Reason: ReasonRuleError, Message: fmt.Sprintf("health rule for %s: %v", rule.target(), err)}
+		}
+		if result.Status != "" {
+			return result
+		}
+	}
+	return Result{}
+}
+
+func terminating(obj *unstructured.Unstructured) Result {
+	message := "being deleted"
+	if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
+		message += ", held by " + strings.Join(finalizers, ", ")
+	}
+	return Result{Status: Progressing, Reason: ReasonTerminating, Message: message}
+}
+
+func oneLine(text string, limit int) string {
+	return safetext.Line(safetext.Truncate(strings.TrimSpace(text), limit))
+}

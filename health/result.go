@@ -1,0 +1,140 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Status is the verdict on one object, or on a set.
+type Status string
+
+// The statuses, from best to worst.
+const (
+	// Healthy means ready, finished, or with nothing to wait for.
+	Healthy Status = "Healthy"
+	// Suspended means paused on purpose, until someone resumes it.
+	Suspended Status = "Suspended"
+	// Progressing means not healthy yet, with no sign of failure.
+	Progressing Status = "Progressing"
+	// Missing means that the object does not exist.
+	Missing Status = "Missing"
+	// Degraded means failing. [Result.Final] says whether that may pass.
+	Degraded Status = "Degraded"
+	// Unknown means that the object could not be judged.
+	Unknown Status = "Unknown"
+)
+
+// severity orders the statuses. It is negative for any other text.
+func (s Status) severity() int {
+	for i, known := range [...]Status{Healthy, Suspended, Progressing, Missing, Degraded, Unknown} {
+		if s == known {
+			return i
+		}
+	}
+	return -1
+}
+
+// Reason says why in one word that a program can compare. Besides the
+// constants, it can be the word that the object's own controller gave, such as
+// "ProgressDeadlineExceeded" or "CrashLoopBackOff".
+type Reason string
+
+// The reasons that Keelson gives.
+const (
+	// ReasonReady is for an object that is up and current.
+	ReasonReady Reason = "Ready"
+	// ReasonCompleted is for an object that ran to its end and succeeded.
+	ReasonCompleted Reason = "Completed"
+	// ReasonExists is for a kind with nothing to wait for, such as a ConfigMap.
+	ReasonExists Reason = "Exists"
+	// ReasonNotChecked is for an object that counts as Healthy only because
+	// nothing says how it is doing: its kind has no status, or reports it in
+	// no known convention.
+	ReasonNotChecked Reason = "NotChecked"
+	// ReasonNoStatus is for a Progressing custom resource on which no
+	// controller has reported yet. None may ever do so, so bound the wait.
+	ReasonNoStatus Reason = "NoStatus"
+	// ReasonStaleStatus is for a status that describes an older generation.
+	ReasonStaleStatus Reason = "StaleStatus"
+	// ReasonInProgress is for work that is under way.
+	ReasonInProgress Reason = "InProgress"
+	// ReasonTerminating is for an object that is being deleted.
+	ReasonTerminating Reason = "Terminating"
+	// ReasonSuspended is for an object that is suspended or paused.
+	ReasonSuspended Reason = "Suspended"
+	// ReasonFailed is for a failure to which its controller gave no name.
+	ReasonFailed Reason = "Failed"
+	// ReasonLastRunFailed is for a Degraded schedule, such as a CronJob, whose
+	// latest run failed. Only its next run can change that; a rollout cannot.
+	ReasonLastRunFailed Reason = "LastRunFailed"
+	// ReasonNotFound is for an object that does not exist.
+	ReasonNotFound Reason = "NotFound"
+	// ReasonUnrecognized is for a status that is malformed or makes no sense.
+	ReasonUnrecognized Reason = "Unrecognized"
+	// ReasonRuleError is for a [Rule] that failed. The message has the cause.
+	ReasonRuleError Reason = "RuleError"
+)
+
+// Result is the health of one object.
+type Result struct {
+	Status Status `json:"status"`
+	Reason Reason `json:"reason"`
+	// Message is one line for people, safe to print in a terminal.
+	Message string `json:"message,omitempty"`
+	// Finished marks a Healthy object that ran to completion, as a Job does,
+	// rather than one that is ready and keeps running.
+	Finished bool `json:"finished,omitempty"`
+	// Final marks a Degraded object that is not worth waiting for: it has
+	// ended in failure, or its controller has given up.
+	Final bool `json:"final,omitempty"`
+}
+
+// String returns "Status (Reason): message", without the parts that are empty.
+func (r Result) String() string {
+	var text strings.Builder
+	text.WriteString(string(r.Status))
+	if r.Reason != "" {
+		text.WriteString(" (" + string(r.Reason) + ")")
+	}
+	if r.Message != "" {
+		text.WriteString(": " + r.Message)
+	}
+	return text.String()
+}
+
+func (r Result) defaultReason() Reason {
+	switch r.Status {
+	case Healthy:
+		if r.Finished {
+			return ReasonCompleted
+		}
+		return ReasonReady
+	case Suspended:
+		return ReasonSuspended
+	case Progressing:
+		return ReasonInProgress
+	case Missing:
+		return ReasonNotFound
+	case Degraded:
+		return ReasonFailed
+	default:
+		return ReasonUnrecognized
+	}
+}
+
+func (r Result) final() Result {
+	r.Final = true
+	return r
+}
+
+func healthy(format string, args ...any) Result {
+	return Result{Status: Healthy, Message: fmt.Sprintf(format, args...)}
+}
+
+func progressing(format string, args ...any) Result {
+	return Result{Status: Progressing, Message: fmt.Sprintf(format, args...)}
+}
+
+func unrecognized(format string, args ...any) Result {
+	return Result{Status: Unknown, Message: fmt.Sprintf(format, args...)}
+}

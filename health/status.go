@@ -1,0 +1,83 @@
+package health
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// count reads a counter. The API server leaves out those that are zero.
+func count(fields content, path ...string) int64 {
+	number, _ := object.Int(fields, path...)
+	return number
+}
+
+// observedGeneration reads that field, which some operators write as a string.
+func observedGeneration(fields content) (int64, bool) {
+	if text, ok := fields["observedGeneration"].(string); ok {
+		number, err := strconv.ParseInt(text, 10, 64)
+		return number, err == nil
+	}
+	return object.Int(fields, "observedGeneration")
+}
+
+// staleness says whether fields, a status or a condition, describe an older
+// generation of obj.
+func staleness(obj, fields content) (Result, bool) {
+	observed, reported := observedGeneration(fields)
+	generation, known := object.Int(obj, "metadata", "generation")
+	if !reported || !known || observed >= generation {
+		return Result{}, false
+	}
+	return Result{
+		Status:  Progressing,
+		Reason:  ReasonStaleStatus,
+		Message: fmt.Sprintf("the controller has seen generation %d, not yet %d", observed, generation),
+	}, true
+}
+
+// unreported says whether a status holds nothing that a controller wrote. It
+// goes by the defaults that CRDs commonly declare: an observed generation
+// below one, and conditions dated at the Unix epoch.
+func unreported(status content) bool {
+	for name, value := range status {
+		switch name {
+		case "observedGeneration":
+			if observed, ok := observedGeneration(status); !ok || observed > 0 {
+				return false
+			}
+		case "conditions":
+			for _, item := range object.Maps(status, name) {
+				if !strings.HasPrefix(object.String(item, "lastTransitionTime"), "1970-01-01T") {
+					return false
+				}
+			}
+		default:
+			if !isEmpty(value) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return true
+	case string:
+		return value == ""
+	case []any:
+		return len(value) == 0
+	case content:
+		for _, field := range value {
+			if !isEmpty(field) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
