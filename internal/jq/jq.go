@@ -1,0 +1,147 @@
+// Package jq runs users' jq expressions on unstructured content, safely.
+//
+// An expression is compiled once and then run from any number of goroutines.
+// It sees integers exactly, cannot read the environment, files or further
+// input, and cannot change the content. A run that takes too many steps, too
+// much memory or too long is stopped with [ErrLimit].
+package jq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/keelson-sdk/keelson/internal/safetext"
+)
+
+const (
+	maxSourceBytes  = 32 << 10
+	maxMessageBytes = 300
+)
+
+// ErrLimit is the error of a run that was stopped.
+var ErrLimit = errors.New("the expression was stopped: it needs too much time or memory")
+
+// Options add to what an expression can name.
+type Options struct {
+	// Variables are names such as "$now". Each run gives their values, in this order.
+	Variables []string
+	// Definitions are jq function definitions, each ending in a semicolon.
+	Definitions string
+}
+
+// Program is a compiled expression that computes values.
+type Program struct {
+	code *gojq.Code
+	// gojq's deleting functions write to parts of their input that they leave as they are.
+	needsCopy bool
+}
+
+// Compile checks and compiles an expression that computes values.
+func Compile(source string, opts Options) (*Program, error) {
+	query, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Definitions != "" {
+		prelude, err := parse(opts.Definitions + "\n.")
+		if err != nil {
+			return nil, fmt.Errorf("definitions: %w", err)
+		}
+		query.FuncDefs = slices.Concat(prelude.FuncDefs, query.FuncDefs)
+	}
+	return compile(query, &rewriter{}, opts.Variables)
+}
+
+func parse(source string) (*gojq.Query, error) {
+	if len(source) > maxSourceBytes {
+		return nil, fmt.Errorf("the expression is longer than %d bytes", maxSourceBytes)
+	}
+	query, err := gojq.Parse(source)
+	var syntax *gojq.ParseError
+	switch {
+	case errors.As(err, &syntax):
+		return nil, fmt.Errorf("%s at character %d", message(err), syntax.Offset)
+	case err != nil:
+		return nil, errors.New(message(err))
+	case query.Meta != nil || len(query.Imports) > 0:
+		return nil, errors.New("an expression cannot use modules or read files")
+	case query.Term == nil && query.Left == nil:
+		return nil, errors.New("the expression is empty")
+	}
+	return query, nil
+}
+
+func compile(query *gojq.Query, r *rewriter, variables []string) (*Program, error) {
+	if err := r.rewrite(query); err != nil {
+		return nil, err
+	}
+	code, err := gojq.Compile(query,
+		gojq.WithVariables(append([]string{budgetVariable}, variables...)),
+		gojq.WithFunction(meterFunction, 2, 4, runMeter))
+	if err != nil {
+		return nil, errors.New(message(err))
+	}
+	return &Program{code: code, needsCopy: r.deletes}, nil
+}
+
+// Values returns everything that the expression yields for content. Whole
+// numbers come back as int64. The values may share memory with content.
+func (p *Program) Values(ctx context.Context, content map[string]any, variables ...any) ([]any, error) {
+	var values []any
+	err := p.run(ctx, content, variables, func(value any) { values = append(values, toUnstructured(value)) })
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (p *Program) run(ctx context.Context, content map[string]any, variables []any, yield func(any)) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer func() {
+		// gojq panics on values that it does not expect.
+		if cause := recover(); cause != nil {
+			err = runError(fmt.Errorf("jq failed: %v", cause), content)
+		}
+	}()
+	spent := newBudget(ctx)
+	arguments := []any{spent}
+	for _, variable := range variables {
+		arguments = append(arguments, toJQ(variable, p.needsCopy))
+	}
+	results := p.code.RunWithContext(spent, toJQ(content, p.needsCopy), arguments...)
+	for {
+		value, ok := results.Next()
+		failure, failed := value.(error)
+		if ok && !failed {
+			spent.charge(size(value, spent.left))
+		}
+		switch {
+		case spent.err != nil:
+			return spent.err
+		case failed:
+			return runError(failure, content)
+		case !ok:
+			return nil
+		}
+		yield(value)
+	}
+}
+
+// runError withholds jq's words for a Secret. They quote values, cut short or
+// transformed, so masking could not find them.
+func runError(err error, content map[string]any) error {
+	if content["kind"] == "Secret" {
+		return errors.New("the expression failed (the cause is withheld, as it may quote the Secret)")
+	}
+	return errors.New(message(err))
+}
+
+func message(err error) string {
+	return safetext.Line(safetext.Truncate(err.Error(), maxMessageBytes))
+}

@@ -1,0 +1,180 @@
+package yamldoc
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson-sdk/keelson/internal/safetext"
+)
+
+// builder turns a YAML tree into unstructured content.
+type builder struct {
+	source   section
+	warnings []Problem
+	// expanded counts what aliases have produced in the whole input.
+	expanded *atomic.Int64
+	// alias is the outermost alias that is being expanded.
+	alias *yaml.Node
+}
+
+func (b *builder) warn(node *yaml.Node, message string) {
+	if b.alias == nil { // an anchor's text has had its warnings
+		b.warnings = append(b.warnings, *b.source.problem(node.Line, message))
+	}
+}
+
+func (b *builder) value(node *yaml.Node, depth int) (any, error) {
+	if depth > MaxDepth {
+		return nil, b.source.problem(node.Line, tooDeep())
+	}
+	if b.alias != nil && b.expanded.Add(int64(64+len(node.Value))) > MaxAliasBytes {
+		return nil, b.source.problem(b.alias.Line, fmt.Sprintf("aliases expand to more than %d MiB", MaxAliasBytes>>20))
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		if b.alias == nil {
+			b.alias = node
+			defer func() { b.alias = nil }()
+		}
+		return b.value(node.Alias, depth)
+	case yaml.MappingNode:
+		return b.mapping(node, depth)
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, child := range node.Content {
+			var err error
+			if items[i], err = b.value(child, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	}
+	return b.scalar(node)
+}
+
+func (b *builder) mapping(node *yaml.Node, depth int) (any, error) {
+	fields := make(map[string]any, len(node.Content)/2)
+	// merged holds the keys whose value came from "<<", which a later key may override.
+	merged := map[string]bool{}
+	for i := 0; i < len(node.Content); i += 2 {
+		keyNode := node.Content[i]
+		if keyNode.Kind == yaml.MappingNode && keyNode.Style&node.Style&yaml.FlowStyle != 0 {
+			return nil, b.source.problem(keyNode.Line, TemplateMessage)
+		}
+		value, err := b.value(node.Content[i+1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if keyNode.Tag == "!!merge" && keyNode.Value == "<<" {
+			if err := b.merge(fields, merged, keyNode, value); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		key, err := b.key(keyNode, depth)
+		if err != nil {
+			return nil, err
+		}
+		if _, taken := fields[key]; taken && !merged[key] {
+			b.warn(keyNode, duplicateKey(key))
+		}
+		delete(merged, key)
+		fields[key] = value
+	}
+	return fields, nil
+}
+
+// merge follows kubectl and Helm, where "<<" overrides the keys above it, although YAML says that it should not.
+func (b *builder) merge(fields map[string]any, merged map[string]bool, at *yaml.Node, value any) error {
+	sources, isList := value.([]any)
+	if !isList {
+		sources = []any{value}
+	}
+	for _, source := range slices.Backward(sources) {
+		inherited, ok := source.(map[string]any)
+		if !ok {
+			return b.source.problem(at.Line, `"<<" takes a map or a list of maps`)
+		}
+		for _, key := range slices.Sorted(maps.Keys(inherited)) {
+			if _, taken := fields[key]; taken && !merged[key] {
+				b.warn(at, `"<<" overrides the key "`+safetext.Line(key)+`" above it, as in kubectl; put "<<" first to keep that value`)
+			}
+			fields[key], merged[key] = inherited[key], true
+		}
+	}
+	return nil
+}
+
+func (b *builder) key(node *yaml.Node, depth int) (string, error) {
+	value, err := b.value(node, depth+1)
+	if err != nil {
+		return "", err
+	}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	if value == nil || node.Kind != yaml.ScalarNode {
+		if strings.HasPrefix(strings.TrimSpace(b.lineText(node.Line)), "{{") {
+			return "", b.source.problem(node.Line, TemplateMessage)
+		}
+		return "", b.source.problem(node.Line, "a key must be text, not "+TypeName(value))
+	}
+	key := keyText(resolve(node.Value))
+	if key != node.Value {
+		b.warn(node, fmt.Sprintf("the key %s is read as %q, as in kubectl; quote it to keep it", safetext.Line(node.Value), key))
+	}
+	return key, nil
+}
+
+func (b *builder) lineText(number int) string {
+	for line := range strings.Lines(b.source.text) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return ""
+}
+
+func (b *builder) scalar(node *yaml.Node) (any, error) {
+	tag := ""
+	if node.Style&yaml.TaggedStyle != 0 {
+		tag = node.Tag
+	} else if node.Style != 0 {
+		return node.Value, nil
+	}
+	switch tag {
+	case "", "!!int", "!!float", "!!bool", "!!null":
+	case "!!binary":
+		decoded, err := base64.StdEncoding.DecodeString(node.Value)
+		if err != nil {
+			return nil, b.source.problem(node.Line, "a !!binary value is not base64")
+		}
+		return string([]rune(string(decoded))), nil
+	case "!!str", "!!timestamp":
+		return node.Value, nil
+	default:
+		b.warn(node, "a YAML tag is dropped, as in kubectl; quote a value that starts with !")
+		return node.Value, nil
+	}
+	resolved := resolve(node.Value)
+	if tag != "" && !fitsTag(resolved, tag) {
+		return nil, b.source.problem(node.Line, "the value is not a "+tag)
+	}
+	value, ok := asJSON(resolved)
+	if !ok {
+		return nil, b.source.problem(node.Line, "infinity and NaN cannot be sent to Kubernetes; quote the value")
+	}
+	if isRounded(value, node.Value) {
+		b.warn(node, "a whole number does not fit in 64 bits and is rounded, as in kubectl; quote it to keep it")
+	}
+	return value, nil
+}

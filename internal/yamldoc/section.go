@@ -1,0 +1,144 @@
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sort"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// TemplateMessage explains Go template syntax in a manifest.
+const TemplateMessage = "this is an unrendered template ({{ }}); render it first, for example with helm template"
+
+func (s section) read(expanded *atomic.Int64) ([]Document, error) {
+	var notJSON error
+	if first := strings.TrimLeft(s.text, " \t"); strings.HasPrefix(first, "{") || strings.HasPrefix(first, "[") {
+		documents, err := s.readJSON()
+		if err == nil {
+			return documents, nil
+		}
+		if looksLikeJSON(first) {
+			notJSON = err
+		}
+	}
+	documents, err := s.readYAML(expanded)
+	if err != nil && notJSON != nil && AsProblem(err).Message != TemplateMessage {
+		return nil, notJSON
+	}
+	return documents, err
+}
+
+func looksLikeJSON(text string) bool {
+	return strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), `"`)
+}
+
+func (s section) readYAML(expanded *atomic.Int64) ([]Document, error) {
+	entries := 0
+	for _, separator := range []string{"\n", ",", "[", "{", "- "} {
+		entries += strings.Count(s.text, separator)
+	}
+	if entries > MaxEntries {
+		return nil, s.problem(1, fmt.Sprintf("the document has more than %d entries", MaxEntries))
+	}
+	root, err := parseTree(s.text)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	if root == nil {
+		return nil, nil
+	}
+	b := builder{source: s, expanded: expanded}
+	value, err := b.value(root, 0)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	document := newDocument(value, s)
+	document.Warnings = b.warnings
+	return []Document{document}, nil
+}
+
+// parseTree returns the root of the one document in text, or nil if there is none.
+func parseTree(text string) (root *yaml.Node, err error) {
+	defer func() {
+		if recover() != nil { // the parser has panicked on malformed input before
+			root, err = nil, errors.New("malformed text")
+		}
+	}()
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var document, more yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// The parser stops without complaint at a line that is indented less than the first.
+	if err := decoder.Decode(&more); err == nil {
+		return nil, errors.New("a second document starts in mid-line")
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return document.Content[0], nil
+}
+
+// explain turns the parser's error into the line at fault and its likely cause.
+func (s section) explain(err error) *Problem {
+	reported, cause := splitError(err)
+	if strings.Contains(cause, "exceeded max depth") {
+		return s.problem(max(reported, 1), tooDeep())
+	}
+	var lines []string
+	var ends []int
+	end := 0
+	for line := range strings.Lines(s.text) {
+		end += len(line)
+		lines, ends = append(lines, line), append(ends, end)
+	}
+	// The parser often names the start of the enclosing block, or no line at all. The
+	// line at fault is the first that the text needs in order to fail in this way.
+	at := min(max(reported-1, 0), len(lines)-1)
+	const maxSearchBytes = 1 << 20
+	if len(s.text) <= maxSearchBytes {
+		at = sort.Search(len(lines)-1, func(i int) bool {
+			_, partial := parseTree(s.text[:ends[i]])
+			return partial != nil && partial.Error() == err.Error()
+		})
+	}
+	line := lines[at]
+	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
+	switch {
+	case strings.Contains(indent, "\t"):
+		return s.problem(at+1, "this line is indented with a tab; YAML allows only spaces")
+	case strings.Contains(line, "{{"):
+		return s.problem(at+1, TemplateMessage)
+	case at > 0 && strings.HasPrefix(strings.TrimSpace(lines[at-1]), "{{"):
+		return s.problem(at, TemplateMessage)
+	case strings.HasPrefix(line, "<<<<<<<"):
+		return s.problem(at+1, "this is a merge conflict marker; resolve the conflict")
+	case strings.HasPrefix(cause, "unknown anchor"): // its name may be an unquoted password
+		cause = "an alias names no anchor of this document; quote a value that starts with *"
+	case strings.Contains(cause, "unexpected end of stream"):
+		cause = "a quote is never closed"
+	case strings.Contains(cause, "expected key"), strings.Contains(cause, "<document start>"), strings.Contains(cause, "'-' indicator"):
+		cause += "; check the indentation and quotes"
+	case strings.Contains(cause, "mapping values are not allowed"):
+		cause += `; check the indentation, and quote a value that holds ": "`
+	}
+	return s.problem(at+1, "invalid YAML: "+cause)
+}
+
+func splitError(err error) (line int, cause string) {
+	cause = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(cause, "line "); ok {
+		var number string
+		number, cause, _ = strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+	}
+	return line, cause
+}
+
+func tooDeep() string { return fmt.Sprintf("values are nested more than %d deep", MaxDepth) }
