@@ -85,6 +85,9 @@ func cronJob(obj content) Result {
 		return Result{Status: Healthy, Reason: ReasonSuspended, Message: "the schedule is suspended"}
 	case len(object.Maps(obj, "status", "active")) > 0:
 		return healthy("a job is running")
+	case succeeded.IsZero() && !scheduled.IsZero():
+		// The controller also misses the success of a Job that is deleted as it ends.
+		return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "no successful run is on record"}
 	case succeeded.Before(scheduled):
 		return Result{Status: Degraded, Reason: ReasonLastRunFailed, Message: "the job scheduled at " + scheduled.Format(time.RFC3339) + " did not succeed"}
 	}
@@ -139,7 +142,7 @@ func autoscaler(obj content) Result {
 	list := conditionsOf(obj)
 	// autoscaling/v1 has no field for conditions, and serves them in an annotation.
 	if text := object.String(obj, "metadata", "annotations", "autoscaling.alpha.kubernetes.io/conditions"); text != "" && len(list) == 0 {
-		var items []content
+		var items []any
 		if err := json.Unmarshal([]byte(text), &items); err != nil {
 			return unrecognized("cannot read the conditions annotation: %v", err)
 		}

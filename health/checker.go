@@ -62,8 +62,8 @@ func (c *Checker) HasRule(kind schema.GroupKind) bool {
 
 // Check judges obj as it stands, with no I/O. A nil obj is Missing.
 //
-// Whatever a rule says, an object that is being deleted is Progressing, and so
-// is one that looks Healthy or Degraded by a status older than its generation.
+// Whatever a rule says, an object is never Healthy while it is being deleted,
+// or while its status is older than its generation.
 func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 	if obj == nil {
 		return Result{Status: Missing, Reason: ReasonNotFound, Message: "the object does not exist"}
@@ -72,6 +72,9 @@ func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 		c = &Checker{}
 	}
 	result := c.judge(obj)
+	if object.Field(obj.Object, "metadata", "deletionTimestamp") != nil {
+		result = terminating(obj, result)
+	}
 	result.Finished = result.Finished && result.Status == Healthy
 	result.Final = result.Final && result.Status == Degraded
 	if redact.IsSecret(obj) {
@@ -79,7 +82,7 @@ func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 		result.Reason, result.Message = Reason(secrets.Text(string(result.Reason))), secrets.Text(result.Message)
 	}
 	if strings.ContainsAny(string(result.Reason), " \n") { // a sentence, where a word belongs
-		result.Reason, result.Message = "", string(result.Reason)+": "+result.Message
+		result.Reason, result.Message = "", cmp.Or(result.Message, string(result.Reason))
 	}
 	result.Reason = Reason(oneLine(string(cmp.Or(result.Reason, result.defaultReason())), maxReason))
 	result.Message = oneLine(result.Message, maxMessage)
@@ -87,23 +90,18 @@ func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 }
 
 func (c *Checker) judge(obj *unstructured.Unstructured) Result {
-	if object.Field(obj.Object, "metadata", "deletionTimestamp") != nil {
-		return terminating(obj)
-	}
 	kind := obj.GroupVersionKind()
 	if kind.Kind == "" || kind.Version == "" {
 		return unrecognized("the object has no valid apiVersion and kind")
-	}
-	status, isMap := obj.Object["status"].(content)
-	if !isMap && obj.Object["status"] != nil {
-		return unrecognized("status is not a map")
 	}
 	crd, crdKnown := c.definitions[kind]
 	silent := !isBuiltIn(kind.Group) && crd.awaitsFirstReport(obj.Object)
 
 	result := c.byRule(kind.GroupKind(), obj)
-	switch {
+	switch fault := malformed(obj.Object); {
 	case result.Status != "":
+	case fault != "":
+		return unrecognized("%s", fault)
 	case isBuiltIn(kind.Group):
 		result = byBuiltInKind(kind.GroupKind(), obj.Object)
 	case silent && crdKnown && !crd.statusSubresource && !c.HasRule(kind.GroupKind()):
@@ -111,16 +109,10 @@ func (c *Checker) judge(obj *unstructured.Unstructured) Result {
 	default:
 		result = byConvention(obj.Object, silent)
 	}
-
-	if result.Status == Healthy || result.Status == Degraded {
-		if stale, ok := staleness(obj.Object, status); ok {
-			result = stale
-		}
-	}
 	if silent && result.Status == Progressing {
-		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "no controller has reported a status yet"}
+		return noStatus()
 	}
-	return result
+	return discountStale(obj.Object, result)
 }
 
 // byRule returns the first verdict that a rule gives, or the zero Result.
@@ -140,7 +132,12 @@ func (c *Checker) byRule(kind schema.GroupKind, obj *unstructured.Unstructured) 
 	return Result{}
 }
 
-func terminating(obj *unstructured.Unstructured) Result {
+// terminating overrides a verdict on an object that is being deleted. A failure
+// stands, as it may be what holds up the deletion.
+func terminating(obj *unstructured.Unstructured, result Result) Result {
+	if result.Status == Degraded {
+		return result
+	}
 	message := "being deleted"
 	if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
 		message += ", held by " + strings.Join(finalizers, ", ")

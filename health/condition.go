@@ -2,6 +2,8 @@ package health
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,25 +22,42 @@ type condition struct {
 type conditions []condition
 
 func conditionsOf(obj content) conditions {
-	return readConditions(object.Maps(obj, "status", "conditions"))
+	return readConditions(object.Field(obj, "status", "conditions"))
 }
 
-func readConditions(items []content) conditions {
-	list := make(conditions, len(items))
-	for i, item := range items {
-		list[i] = condition{
-			kind:    object.String(item, "type"),
-			status:  object.String(item, "status"),
-			reason:  object.String(item, "reason"),
-			message: object.String(item, "message"),
-			fields:  item,
+// readConditions reads a list of conditions, or a map of them by type.
+func readConditions(value any) conditions {
+	var list conditions
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			if fields, ok := item.(content); ok {
+				list = append(list, readCondition("", fields))
+			}
 		}
-		// Written without quotes, YAML reads True and False as booleans.
-		if flag, ok := item["status"].(bool); ok {
-			list[i].status = strconv.FormatBool(flag)
+	case content:
+		for _, kind := range slices.Sorted(maps.Keys(value)) {
+			if fields, ok := value[kind].(content); ok {
+				list = append(list, readCondition(kind, fields))
+			}
 		}
 	}
 	return list
+}
+
+func readCondition(kind string, fields content) condition {
+	c := condition{
+		kind:    cmp.Or(object.String(fields, "type"), kind),
+		status:  object.String(fields, "status"),
+		reason:  object.String(fields, "reason"),
+		message: object.String(fields, "message"),
+		fields:  fields,
+	}
+	// Written without quotes, YAML reads True and False as booleans.
+	if flag, ok := fields["status"].(bool); ok {
+		c.status = strconv.FormatBool(flag)
+	}
+	return c
 }
 
 // get returns the last condition of a type: some controllers append a history.
@@ -62,4 +81,10 @@ func (c condition) as(status Status) Result {
 		Reason:  Reason(c.reason),
 		Message: cmp.Or(c.message, c.kind+" is "+cmp.Or(c.status, "not set")),
 	}
+}
+
+// isCurrent says whether the condition is known to describe obj's present spec.
+func (c condition) isCurrent(obj content) bool {
+	observed, ok := observedGeneration(c.fields)
+	return ok && observed >= count(obj, "metadata", "generation")
 }

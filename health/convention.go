@@ -1,14 +1,107 @@
 package health
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// byConvention judges a custom resource that no rule covers. It weighs the
+// evidence in order of how plainly it speaks for the whole object, and takes
+// the worst of what it weighs. silent says that no controller has reported.
 func byConvention(obj content, silent bool) Result {
-	ready := conditionsOf(obj).get("Ready")
-	switch {
-	case silent:
-		return Result{Status: Progressing}
-	case ready.isTrue():
-		return ready.as(Healthy)
-	case ready.exists():
-		return ready.as(Progressing)
+	for _, name := range [...]string{"suspend", "suspended", "paused"} {
+		if object.Bool(obj, "spec", name) {
+			return Result{Status: Suspended, Message: "spec." + name + " is set"}
+		}
+	}
+	if silent {
+		return noStatus()
+	}
+	report := report{obj: obj, task: isTask(object.String(obj, "kind"))}
+	status := object.Map(obj, "status")
+	list := readConditions(status["conditions"])
+
+	result := worst(report.byConditions(list), report.byPhase(status))
+	if result.Status == Unknown {
+		result = cmp.Or(report.byConditions(list), result)
+	}
+	if paused := worst(pausedBy(list), onlyIf(Suspended, report.byPhase(status))); paused.Status != "" && result.Status != Degraded {
+		return paused
+	}
+	if result.Status == Healthy && (result.Finished || list.get("Ready").isTrue()) {
+		return result
+	}
+	result = worst(result, report.byDetails(status), byReplicas(obj))
+	if result.Status == "" {
+		result = report.byParts(status, maxPartDepth)
+	}
+	return cmp.Or(result, byLeftovers(status))
+}
+
+// report reads the status of one custom resource.
+type report struct {
+	obj content
+	// task is set where "Running" means not finished yet, rather than up.
+	task bool
+}
+
+func onlyIf(status Status, result Result) Result {
+	if result.Status != status {
+		return Result{}
+	}
+	return result
+}
+
+// maxPartDepth reaches status.parents[].conditions and status.components.name.state.
+const maxPartDepth = 2
+
+// byParts judges an object that reports on each of its parts, and not on the whole.
+func (r report) byParts(fields content, depth int) Result {
+	var result Result
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if name == "conditions" || isHistory(name) {
+			continue
+		}
+		parts := object.Maps(fields, name)
+		if part := object.Map(fields, name); part != nil {
+			parts = append(parts, part)
+		}
+		for _, part := range parts {
+			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byPhase(part))
+			if verdict.Status == "" && depth > 1 {
+				verdict = r.byParts(part, depth-1)
+			}
+			verdict.Final = false // one part does not end the whole
+			result = worst(result, verdict)
+		}
+	}
+	return result
+}
+
+// isHistory says whether a field of a status holds the past or a copy of the spec.
+func isHistory(name string) bool {
+	return slices.ContainsFunc(words(name), func(word string) bool {
+		return word == "history" || word == "previous" || word == "transition" || word == "transitions" || word == "events" || word == "spec"
+	})
+}
+
+// byLeftovers is the last resort, for a status that gave no verdict.
+func byLeftovers(status content) Result {
+	if text := explanation(status); toneOf(text) == toneBad {
+		return Result{Status: Degraded, Message: text}
+	}
+	// An empty list of conditions, or nothing but zeros, is a form that has yet to be filled in.
+	blank := true
+	for name, value := range status {
+		if number, ok := object.Int(status, name); !isEmpty(value) && (!ok || number != 0) {
+			blank = false
+		}
+	}
+	if list, ok := status["conditions"].([]any); blank || (ok && len(list) == 0) {
+		return noStatus()
 	}
 	return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "its status follows no known convention"}
 }

@@ -122,6 +122,18 @@ func (r Result) defaultReason() Reason {
 	}
 }
 
+// worst returns the most severe of results, the first among equals. A zero
+// Result stands for no opinion, and loses to any other.
+func worst(results ...Result) Result {
+	var found Result
+	for _, result := range results {
+		if result.Status.severity() > found.Status.severity() {
+			found = result
+		}
+	}
+	return found
+}
+
 func (r Result) final() Result {
 	r.Final = true
 	return r

@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,46 @@ func staleness(obj, fields content) (Result, bool) {
 	}, true
 }
 
+// discountStale withdraws a verdict that was given on an earlier spec.
+func discountStale(obj content, result Result) Result {
+	stale, isStale := staleness(obj, object.Map(obj, "status"))
+	if !isStale || (result.Status != Healthy && result.Status != Degraded) {
+		return result
+	}
+	// Some controllers advance status.observedGeneration only on success, and
+	// date their failures in the conditions.
+	if result.Status == Degraded && slices.ContainsFunc(conditionsOf(obj), func(c condition) bool { return c.isCurrent(obj) }) {
+		return result
+	}
+	return stale
+}
+
+// malformed names the fault in a status whose standard fields cannot be read.
+// Passing over such a field could hide a failure.
+func malformed(obj content) string {
+	status, isMap := obj["status"].(content)
+	if !isMap && obj["status"] != nil {
+		return "status is not a map"
+	}
+	switch status["conditions"].(type) {
+	case nil, []any, content:
+	default:
+		return "status.conditions is not a list"
+	}
+	switch status["observedGeneration"].(type) {
+	case nil, string: // some operators keep a hash here
+	default:
+		if _, ok := observedGeneration(status); !ok {
+			return "status.observedGeneration is not a whole number"
+		}
+	}
+	return ""
+}
+
+func noStatus() Result {
+	return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "no controller has reported a status yet"}
+}
+
 // unreported says whether a status holds nothing that a controller wrote. It
 // goes by the defaults that CRDs commonly declare: an observed generation
 // below one, and conditions dated at the Unix epoch.
@@ -49,8 +90,8 @@ func unreported(status content) bool {
 				return false
 			}
 		case "conditions":
-			for _, item := range object.Maps(status, name) {
-				if !strings.HasPrefix(object.String(item, "lastTransitionTime"), "1970-01-01T") {
+			for _, c := range readConditions(value) {
+				if !strings.HasPrefix(object.String(c.fields, "lastTransitionTime"), "1970-01-01T") {
 					return false
 				}
 			}

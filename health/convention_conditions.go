@@ -1,0 +1,164 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// summary returns the condition that speaks for the whole object, if any does.
+func (list conditions) summary() condition {
+	for _, kind := range [...]string{"Ready", "Available", "Healthy", "Succeeded", "Successful", "Complete", "Completed"} {
+		if c := list.get(kind); c.exists() {
+			return c
+		}
+	}
+	return condition{}
+}
+
+// latest drops the conditions that a later one of their type replaces.
+func (list conditions) latest() conditions {
+	seen := make(map[string]bool, len(list))
+	var kept conditions
+	for _, c := range slices.Backward(list) {
+		if !seen[c.kind] {
+			seen[c.kind], kept = true, append(kept, c)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+func pausedBy(list conditions) Result {
+	for _, kind := range [...]string{"Paused", "Suspended"} {
+		if c := list.get(kind); c.isTrue() {
+			return c.as(Suspended)
+		}
+	}
+	return Result{}
+}
+
+func (r report) byConditions(list conditions) Result {
+	summary := list.summary()
+	if stale, ok := staleness(r.obj, summary.fields); ok {
+		return stale
+	}
+	// A condition from an earlier spec is no evidence, unless there is no other.
+	var current conditions
+	var outdated Result
+	for _, c := range list.latest() {
+		if stale, ok := staleness(r.obj, c.fields); ok {
+			outdated = stale
+		} else {
+			current = append(current, c)
+		}
+	}
+	if stalled := current.get("Stalled"); stalled.isTrue() {
+		result := stalled.as(Degraded)
+		result.Final = r.describesPresentSpec(stalled)
+		return result
+	}
+	result := r.bySummary(summary)
+	for _, c := range current {
+		// Beside a summary that is True, a condition on one aspect is a remark.
+		if !summary.isTrue() || len(words(c.kind)) == 1 {
+			result = worst(result, byCondition(c, summary))
+		}
+	}
+	if !summary.exists() && !slices.ContainsFunc(current, func(c condition) bool { return c.isCurrent(r.obj) }) {
+		result = worst(result, outdated)
+	}
+	return result
+}
+
+// describesPresentSpec rules out a failure that a newer spec may have cured.
+func (r report) describesPresentSpec(c condition) bool {
+	generation := count(r.obj, "metadata", "generation")
+	observed, _ := observedGeneration(object.Map(r.obj, "status"))
+	return generation <= 1 || observed >= generation || c.isCurrent(r.obj)
+}
+
+func (r report) bySummary(c condition) Result {
+	ends := toneOf(c.kind) == toneDone
+	switch {
+	case !c.exists():
+		return Result{}
+	case c.isTrue():
+		result := c.as(Healthy)
+		result.Finished = ends
+		return result
+	case c.isFalse() && c.kind == "Succeeded" && r.task:
+		// Such a condition is Unknown during the run, and False only when it has failed.
+		result := c.as(Degraded)
+		result.Final = c.complaint() != toneBusy && r.describesPresentSpec(c)
+		return result
+	}
+	return c.unmet()
+}
+
+// byCondition reads one condition by the sense of its type.
+func byCondition(c, summary condition) Result {
+	sense := toneOf(c.kind)
+	switch {
+	case strings.EqualFold(object.String(c.fields, "severity"), "Info") && summary.exists():
+		return Result{}
+	case sense == toneGood || sense == toneDone:
+		return byGoodCondition(c, summary)
+	case !c.isTrue() && c.status != "": // one with no status holds by being listed
+		return Result{}
+	case sense == toneBad && !strings.HasPrefix(lastWord(c.kind), "warn"):
+		return c.as(Degraded)
+	case sense == toneLacking:
+		return c.unmet()
+	case sense == toneBusy && lastWord(c.kind) != "scheduled":
+		// In the manner of a Deployment, Progressing stays True after the rollout has ended.
+		reason := toneOf(c.reason)
+		if c.kind == "Progressing" && (reason == toneGood || reason == toneDone || strings.HasSuffix(c.reason, "Available")) {
+			return Result{}
+		}
+		return c.as(Progressing)
+	}
+	return Result{}
+}
+
+func byGoodCondition(c, summary condition) Result {
+	switch {
+	case c.kind == "Running" && c.isTrue() && !summary.exists() && c.reason == "Running":
+		// Operators built on Ansible say so while they reconcile, and "Successful" afterwards.
+		return c.as(Progressing)
+	case c.isTrue() || c.status == "":
+		return c.as(Healthy)
+	case summary.isTrue() || lastWord(c.kind) == "active" || lastWord(c.kind) == "running":
+		// False may only mean idle here.
+		return onlyIf(Degraded, c.unmet())
+	case c.isFalse() && slices.Contains([]string{"valid", "accepted", "admitted", "compliant"}, lastWord(c.kind)) && c.complaint() != toneBusy:
+		return c.as(Degraded) // a refusal, not a delay
+	}
+	return c.unmet()
+}
+
+// unmet judges a condition that should hold and does not: a failure if it reads
+// like one, and otherwise work that is still to do.
+func (c condition) unmet() Result {
+	complaint := c.complaint()
+	switch {
+	case complaint == tonePaused:
+		return c.as(Suspended)
+	case complaint == toneBad && !strings.EqualFold(c.status, "Unknown"):
+		return c.as(Degraded)
+	}
+	return c.as(Progressing)
+}
+
+// complaint is the tone of a condition's reason or, where that says little, of its message.
+func (c condition) complaint() tone {
+	if c.isFalse() && object.String(c.fields, "severity") == "Error" {
+		return toneBad
+	}
+	if reason := toneOf(c.reason); reason >= toneBusy {
+		return reason
+	}
+	return cmp.Or(toneOf(c.message), toneOf(c.reason))
+}

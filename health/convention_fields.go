@@ -1,0 +1,124 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// byPhase reads the fields that commonly sum up an object in a word.
+func (r report) byPhase(fields content) Result {
+	var result Result
+	for _, name := range [...]string{"phase", "state", "status", "health"} {
+		result = worst(result, r.byWord(fields, name))
+	}
+	if health := object.Map(fields, "health"); health != nil {
+		result = worst(result, r.byWord(health, "status"))
+	}
+	return result
+}
+
+// byDetails reads flags, errors, and phases under longer names such as updateStatus.
+func (r report) byDetails(status content) Result {
+	var result Result
+	for _, name := range slices.Sorted(maps.Keys(status)) {
+		switch flag, isFlag := status[name].(bool); {
+		case isHistory(name):
+		case isFlag && slices.Contains([]string{"ready", "readyToUse", "healthy", "available"}, name):
+			verdict := Result{Status: Progressing, Message: "status." + name + " is false"}
+			if flag {
+				verdict = Result{Status: Healthy, Message: "status." + name + " is true"}
+			}
+			result = worst(result, verdict)
+		case slices.Contains([]string{"error", "errorMessage", "errorDescription", "failureMessage", "failureReason"}, name):
+			if text := cmp.Or(object.String(status, name), object.String(status, name, "message")); text != "" {
+				result = worst(result, Result{Status: Degraded, Message: text})
+			}
+		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)):
+			// One stage of several that is paused, over or unknown says little of the whole.
+			if verdict := r.byWord(status, name); verdict.Status != Unknown {
+				verdict.Finished, verdict.Final = false, false
+				result = worst(result, verdict)
+			}
+		}
+	}
+	return result
+}
+
+func (r report) byWord(fields content, name string) Result {
+	word := object.String(fields, name)
+	result := Result{Reason: Reason(word), Message: cmp.Or(explanation(fields), name+" is "+word)}
+	switch sense := toneOf(word); {
+	case strings.EqualFold(word, "Unknown"):
+		result.Status = Unknown
+	case sense == toneBad:
+		result.Status = Degraded
+		result.Final = r.task && hasEnded(fields) && r.describesPresentSpec(condition{})
+	case sense == tonePaused:
+		result.Status = Suspended
+	case sense == toneBusy, sense == toneLacking, sense == toneGood && r.task && isUnderWay(word):
+		result.Status = Progressing
+	case sense == toneGood, sense == toneDone:
+		result.Status, result.Finished = Healthy, sense == toneDone && r.task
+	case strings.HasSuffix(strings.ToLower(word), "ing"):
+		result.Status = Progressing
+	default:
+		return Result{}
+	}
+	return result
+}
+
+func isUnderWay(word string) bool {
+	return slices.Contains([]string{"running", "active", "started", "created", "accepted"}, lastWord(word))
+}
+
+func hasEnded(fields content) bool {
+	return slices.ContainsFunc([]string{"completionTime", "completionTimestamp", "finishedAt", "endTime"}, func(name string) bool {
+		return object.String(fields, name) != ""
+	})
+}
+
+func explanation(fields content) string {
+	return cmp.Or(object.String(fields, "message"), object.String(fields, "errorMessage"), object.String(fields, "reason"))
+}
+
+// byReplicas reads the counters of a kind that is modelled on a built-in workload.
+func byReplicas(obj content) Result {
+	status := object.Map(obj, "status")
+	wanted, stated := object.Int(status, "desiredNumberScheduled")
+	if !stated {
+		wanted, stated = object.Int(obj, "spec", "replicas")
+	}
+	if !stated {
+		wanted = count(status, "replicas")
+	}
+	var result Result
+	for _, name := range [...]string{"readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "updatedReplicas", "updatedNumberScheduled"} {
+		have, reported := object.Int(status, name)
+		switch {
+		case !reported, strings.HasPrefix(name, "updated") && holdsBackUpdates(object.Map(obj, "spec", "updateStrategy")):
+		case have < wanted:
+			return progressing("%s is %d of %d", name, have, wanted)
+		case result.Status == "" && wanted > 0:
+			result = healthy("%s is %d of %d", name, have, wanted)
+		}
+	}
+	// A counter at zero is often left out.
+	if unavailable := count(status, "unavailableReplicas"); unavailable > 0 {
+		return progressing("unavailableReplicas is %d", unavailable)
+	}
+	return result
+}
+
+// holdsBackUpdates says whether some replicas are meant to stay on the old revision.
+func holdsBackUpdates(strategy content) bool {
+	for _, fields := range [...]content{strategy, object.Map(strategy, "rollingUpdate")} {
+		if count(fields, "partition") > 0 || object.String(fields, "partition") != "" {
+			return true
+		}
+	}
+	return object.String(strategy, "type") == "OnDelete"
+}
