@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -24,11 +25,11 @@ func byConvention(obj content, silent bool) Result {
 	status := object.Map(obj, "status")
 	list := readConditions(status["conditions"])
 
-	result := worst(report.byConditions(list), report.byPhase(status))
-	if result.Status == Unknown {
-		result = cmp.Or(report.byConditions(list), result)
+	result, phase := report.byConditions(list), report.byPhase(status)
+	if phase.Status != Unknown || result.Status == "" {
+		result = worst(result, phase)
 	}
-	if paused := worst(pausedBy(list), onlyIf(Suspended, report.byPhase(status))); paused.Status != "" && result.Status != Degraded {
+	if paused := worst(pausedBy(list), onlyIf(Suspended, phase)); paused.Status != "" && result.Status != Degraded {
 		return paused
 	}
 	if result.Status == Healthy && (result.Finished || list.get("Ready").isTrue()) {
@@ -65,11 +66,7 @@ func (r report) byParts(fields content, depth int) Result {
 		if name == "conditions" || isHistory(name) {
 			continue
 		}
-		parts := object.Maps(fields, name)
-		if part := object.Map(fields, name); part != nil {
-			parts = append(parts, part)
-		}
-		for _, part := range parts {
+		for _, part := range partsAt(fields, name) {
 			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byPhase(part))
 			if verdict.Status == "" && depth > 1 {
 				verdict = r.byParts(part, depth-1)
@@ -79,6 +76,14 @@ func (r report) byParts(fields content, depth int) Result {
 		}
 	}
 	return result
+}
+
+// partsAt returns the map that a field holds, or the maps in its list.
+func partsAt(fields content, name string) []content {
+	if part := object.Map(fields, name); part != nil {
+		return []content{part}
+	}
+	return object.Maps(fields, name)
 }
 
 // isHistory says whether a field of a status holds the past or a copy of the spec.
@@ -92,6 +97,9 @@ func isHistory(name string) bool {
 func byLeftovers(status content) Result {
 	if text := explanation(status); toneOf(text) == toneBad {
 		return Result{Status: Degraded, Message: text}
+	}
+	if word := cmp.Or(object.String(status, "phase"), object.String(status, "state")); strings.HasSuffix(lastWord(word), "ing") {
+		return Result{Status: Progressing, Reason: Reason(word), Message: cmp.Or(explanation(status), word)}
 	}
 	// An empty list of conditions, or nothing but zeros, is a form that has yet to be filled in.
 	blank := true

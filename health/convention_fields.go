@@ -27,6 +27,10 @@ func (r report) byDetails(status content) Result {
 	for _, name := range slices.Sorted(maps.Keys(status)) {
 		switch flag, isFlag := status[name].(bool); {
 		case isHistory(name):
+		case len(partsAt(status, name)) > 0 && name != "error":
+			for _, part := range partsAt(status, name) {
+				result = worst(result, onlyIf(Degraded, r.byWord(part, "health")))
+			}
 		case isFlag && slices.Contains([]string{"ready", "readyToUse", "healthy", "available"}, name):
 			verdict := Result{Status: Progressing, Message: "status." + name + " is false"}
 			if flag {
@@ -63,8 +67,6 @@ func (r report) byWord(fields content, name string) Result {
 		result.Status = Progressing
 	case sense == toneGood, sense == toneDone:
 		result.Status, result.Finished = Healthy, sense == toneDone && r.task
-	case strings.HasSuffix(strings.ToLower(word), "ing"):
-		result.Status = Progressing
 	default:
 		return Result{}
 	}

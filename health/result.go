@@ -34,6 +34,13 @@ func (s Status) severity() int {
 	return -1
 }
 
+func (s Status) validate() error {
+	if s.severity() < 0 {
+		return fmt.Errorf("status %q is not one of Healthy, Progressing, Degraded, Suspended, Missing and Unknown", s)
+	}
+	return nil
+}
+
 // Reason says why in one word that a program can compare. Besides the
 // constants, it can be the word that the object's own controller gave, such as
 // "ProgressDeadlineExceeded" or "CrashLoopBackOff".
@@ -122,12 +129,13 @@ func (r Result) defaultReason() Reason {
 	}
 }
 
-// worst returns the most severe of results, the first among equals. A zero
-// Result stands for no opinion, and loses to any other.
+// worst returns the most severe of results. Among equals it takes one that is
+// conclusive, or else the first. A zero Result is no opinion, and always loses.
 func worst(results ...Result) Result {
 	var found Result
 	for _, result := range results {
-		if result.Status.severity() > found.Status.severity() {
+		conclusive := result.Status == found.Status && (result.Final || result.Finished)
+		if conclusive || result.Status.severity() > found.Status.severity() {
 			found = result
 		}
 	}

@@ -47,7 +47,8 @@ func wordTone(word string) tone {
 	case "ready", "available", "healthy", "running", "active", "ok", "green", "online", "up", "normal", "stable",
 		"operational", "bound", "established", "accepted", "admitted", "programmed", "valid", "compliant", "exists",
 		"synced", "synchronized", "reconciled", "applied", "deployed", "installed", "provisioned", "created",
-		"configured", "initialized", "connected", "issued", "started", "serving", "successfully":
+		"configured", "initialized", "connected", "issued", "started", "serving", "listening", "watching",
+		"streaming", "successfully":
 		return toneGood
 	case "succeeded", "successful", "success", "complete", "completed", "finished", "done", "passed":
 		return toneDone
@@ -67,7 +68,7 @@ func wordTone(word string) tone {
 		"denied", "forbidden", "unauthorized", "refused", "aborted", "canceled", "cancelled", "expired", "timeout",
 		"timed", "exceeded", "unable", "cannot", "unsupported", "unreachable", "unschedulable", "unrecoverable",
 		"conflict", "conflicted", "mismatch", "misconfigured", "orphan", "orphaned", "exception", "offline", "backoff",
-		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant":
+		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant", "already":
 		return toneBad
 	}
 	if slices.ContainsFunc([]string{"error", "invalid", "reject", "crash", "violat"}, func(stem string) bool { return strings.HasPrefix(word, stem) }) {

@@ -1,0 +1,26 @@
+rules:
+  - {group: postgresql.cnpg.io, kind: "*ImageCatalog", jq: exists}
+  - {group: postgresql.cnpg.io, kind: ScheduledBackup, jq: exists}
+
+  # The phase is a sentence.
+  - group: postgresql.cnpg.io
+    kind: Cluster
+    jq: |
+      (.status.phase // "") as $phase
+      | ([$phase, .status.phaseReason // empty] | join(": ")) as $message
+      | if .metadata.annotations["cnpg.io/reconciliationLoop"] == "disabled" then "reconciliation is disabled" | suspended
+        elif is_true("cnpg.io/hibernation") then condition("cnpg.io/hibernation") | suspended
+        elif .metadata.annotations["cnpg.io/hibernation"] == "on" then "going into hibernation" | progressing
+        elif $phase == "Waiting for user action" then $message | suspended
+        elif $phase | test("failing over|unrecoverable|unable to|cannot|invalid"; "i") then $message | degraded
+        elif $phase != "Cluster in healthy state" then $message | progressing
+        elif (.status.readyInstances // 0) < (.spec.instances // 1) then "not all instances are ready" | progressing
+        elif is_false("Ready") then condition("Ready") | progressing
+        else $message | healthy
+        end
+
+  - group: postgresql.cnpg.io
+    kind: Database
+    jq: &applied if .status.applied then healthy elif .status.applied == false then degraded else progressing end
+  - {group: postgresql.cnpg.io, kind: Publication, jq: *applied}
+  - {group: postgresql.cnpg.io, kind: Subscription, jq: *applied}

@@ -1,0 +1,26 @@
+# The core kinds and those of providers share one contract.
+rules:
+  - group: "*cluster.x-k8s.io"
+    kind: "*"
+    jq: |
+      def conditions: .status.conditions[]? | objects;
+      def settled: if .kind == "Cluster" then ["Provisioned"] else ["Running", "Scaling"] end;
+      (condition("Available") // condition("Ready")) as $summary | .status.phase as $phase
+      | if .spec.paused or .metadata.annotations["cluster.x-k8s.io/paused"] or is_true("Paused") then "reconciliation is paused" | suspended
+        elif .kind | test("(Template|Identity)$") then exists
+        elif .status.failureReason or .status.failureMessage then {status: "Degraded", reason: .status.failureReason, message: .status.failureMessage}
+        elif $phase == "Failed" then degraded
+        else
+          first(conditions | select(.status == "False" and .severity == "Error") | degraded)
+          // first(conditions | select(.status == "True" and (.type | test("(Creating|Updating|RollingOut)$"))) | progressing)
+          // if .kind == "MachineHealthCheck" and .status.expectedMachines then
+               (.status.currentHealthy // 0) as $healthy | .status.expectedMachines as $expected
+               | "\($healthy) of \($expected) machines are healthy" | if $healthy < $expected then degraded else healthy end
+             elif $phase and (settled | index($phase) | not) then progressing
+             elif $phase and is_false("Ready") and condition("Ready").severity != "Info" then condition("Ready") | degraded
+             elif $summary and $summary.status != "True" then $summary | progressing
+             elif .status.ready == false then "not ready" | progressing
+             elif $phase then $summary // . | healthy
+             else null
+             end
+        end

@@ -1,0 +1,19 @@
+# Elastic Cloud on Kubernetes.
+rules:
+  - group: "*.k8s.elastic.co"
+    kind: "*"
+    jq: |
+      (.status.availableNodes // 0) as $available
+      | (if .spec.nodeSets then [.spec.nodeSets[].count] | add else .status.expectedNodes // .spec.count end // 0) as $wanted
+      | (.status.health // "") as $health
+      | if .kind == "StackConfigPolicy" or .kind == "ElasticsearchAutoscaler" then null
+        elif .metadata.annotations["eck.k8s.elastic.co/managed"] == "false" then "the operator does not manage it" | suspended
+        elif .status.phase == "Invalid" or .status.phase == "Stalled" then degraded
+        elif .status.phase and .status.phase != "Ready" then progressing
+        elif $health == "red" then "health is red" | degraded
+        elif $health == "yellow" or $health == "unknown" then "health is \($health)" | progressing
+        elif $health != "green" and $health != "" then "health is \($health)" | unknown
+        elif $available < $wanted then "\($available) of \($wanted) nodes are available" | progressing
+        elif $health == "green" or ($available > 0 and .kind == "Logstash") then "\($available) nodes are available" | healthy
+        else "no health is reported yet" | progressing
+        end

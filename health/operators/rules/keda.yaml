@@ -1,0 +1,12 @@
+rules:
+  - {group: keda.sh, kind: "*TriggerAuthentication", jq: exists}
+
+  # Active is False whenever there is no work, which is no fault.
+  - group: keda.sh
+    kind: Scaled*
+    jq: |
+      if is_true("Paused") then condition("Paused") | suspended
+      elif is_true("Fallback") then condition("Fallback") | degraded
+      elif condition("Ready").reason == "PartialTriggerError" then condition("Ready") | degraded
+      else by_condition("Ready")
+      end

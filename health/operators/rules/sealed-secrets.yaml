@@ -1,0 +1,2 @@
+rules:
+  - {group: bitnami.com, kind: SealedSecret, jq: by_condition("Synced")}

@@ -1,0 +1,89 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/keelson-sdk/keelson/internal/yamldoc"
+)
+
+// ParseRules reads a file of rules, in YAML or JSON:
+//
+//	rules:
+//	  - group: example.com
+//	    kind: Database
+//	    jq: by_condition("Online")
+//
+// A bare list works too, and so do several documents. Each rule is compiled,
+// and the error names every faulty one by its line.
+func ParseRules(data []byte) ([]Rule, error) {
+	documents, err := yamldoc.Read(data)
+	if err != nil {
+		return nil, fmt.Errorf("health rules: %w", err)
+	}
+	var (
+		rules []Rule
+		errs  []error
+	)
+	report := func(line int, err error) { errs = append(errs, fmt.Errorf("health rules: line %d: %w", line, err)) }
+	for _, document := range documents {
+		for _, duplicate := range document.Warnings {
+			report(duplicate.Line, errors.New(duplicate.Message))
+		}
+		items, prefix, err := ruleList(document.Value)
+		if err != nil {
+			report(document.Line(), err)
+		}
+		for i, item := range items {
+			rule, err := readRule(item)
+			if err != nil {
+				report(document.Line(append(prefix, strconv.Itoa(i))...), err)
+			}
+			rules = append(rules, rule)
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return rules, nil
+}
+
+// ruleList returns the rules of one document, and the path to them.
+func ruleList(document any) (items []any, path []string, err error) {
+	switch document := document.(type) {
+	case []any:
+		return document, nil, nil
+	case content:
+		value, present := document["rules"]
+		if items, isList := value.([]any); present && len(document) == 1 && (isList || value == nil) {
+			return items, []string{"rules"}, nil
+		}
+	}
+	return nil, nil, errors.New(`expected a list of rules, alone or under the one key "rules"`)
+}
+
+func readRule(item any) (Rule, error) {
+	fields, ok := item.(content)
+	if !ok {
+		return Rule{}, fmt.Errorf("a rule is a map of group, kind and jq, not %s", yamldoc.TypeName(item))
+	}
+	var rule Rule
+	targets := map[string]*string{"group": &rule.Group, "kind": &rule.Kind, "jq": &rule.JQ}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		text, isText := fields[name].(string)
+		switch {
+		case targets[name] == nil:
+			return Rule{}, fmt.Errorf("unknown field %q; a rule has group, kind and jq", name)
+		case !isText && fields[name] != nil:
+			return Rule{}, fmt.Errorf("%s must be a string, not %s", name, yamldoc.TypeName(fields[name]))
+		}
+		*targets[name] = text
+	}
+	if err := rule.Validate(); err != nil {
+		return Rule{}, fmt.Errorf("rule for %s: %w", rule.target(), err)
+	}
+	return rule, nil
+}
