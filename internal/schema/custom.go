@@ -1,0 +1,219 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// IsCRD reports whether content is a CustomResourceDefinition.
+func IsCRD(content map[string]any) bool {
+	return content["kind"] == "CustomResourceDefinition" && object.Group(object.String(content, "apiVersion")) == "apiextensions.k8s.io"
+}
+
+// Defines returns the kind that a CRD defines.
+func Defines(crd map[string]any) kschema.GroupKind {
+	return kschema.GroupKind{Group: object.String(crd, "spec", "group"), Kind: object.String(crd, "spec", "names", "kind")}
+}
+
+// FromCRD returns the served versions of a CRD, in its order. What is malformed
+// in a schema is taken as unknown.
+func FromCRD(crd map[string]any) []*Kind {
+	var kinds []*Kind
+	for _, version := range object.Maps(crd, "spec", "versions") {
+		if version["served"] == false {
+			continue
+		}
+		kinds = append(kinds, &Kind{
+			GroupVersionKind: Defines(crd).WithVersion(object.String(version, "name")),
+			Plural:           object.String(crd, "spec", "names", "plural"),
+			Namespaced:       object.String(crd, "spec", "scope") != "Cluster",
+			HasStatus:        object.Map(version, "subresources", "status") != nil,
+			Type:             (&converter{}).root(object.Map(version, "schema", "openAPIV3Schema")),
+		})
+	}
+	return kinds
+}
+
+// FromOpenAPI returns the kinds of gv in the server's OpenAPI v3 document for it.
+func FromOpenAPI(document []byte, gv kschema.GroupVersion) ([]*Kind, error) {
+	var parsed struct {
+		Components struct {
+			Schemas map[string]any `json:"schemas"`
+		} `json:"components"`
+	}
+	if err := kjson.Unmarshal(document, &parsed); err != nil {
+		return nil, fmt.Errorf("read the OpenAPI document of %s: %w", gv, err)
+	}
+	c := &converter{components: parsed.Components.Schemas, done: map[string]*Type{}}
+	var kinds []*Kind
+	for name := range c.components {
+		node := object.Map(c.components, name)
+		for _, gvk := range object.Maps(node, "x-kubernetes-group-version-kind") {
+			if gvk["group"] != gv.Group || gvk["version"] != gv.Version {
+				continue
+			}
+			kind := &Kind{GroupVersionKind: gv.WithKind(object.String(gvk, "kind")), Type: c.root(node)}
+			kind.HasStatus = kind.Type.Fields["status"] != nil
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds, nil
+}
+
+// converter turns OpenAPI schemas into types.
+type converter struct {
+	components map[string]any
+	done       map[string]*Type
+}
+
+func unknown() *Type { return &Type{} }
+
+func (c *converter) root(node map[string]any) *Type {
+	t := *c.convert(node, false)
+	if t.Shape != Object || len(t.Fields) == 0 {
+		t = Type{Shape: Object, Elem: unknown()}
+	}
+	t.addObjectFields()
+	return &t
+}
+
+func (t *Type) addObjectFields() {
+	fields := map[string]*Field{}
+	for name, field := range t.Fields {
+		fields[name] = field
+	}
+	fields["apiVersion"] = &Field{Name: "apiVersion", Type: &Type{Shape: String}}
+	fields["kind"] = &Field{Name: "kind", Type: &Type{Shape: String}}
+	fields["metadata"] = &Field{Name: "metadata", Type: objectMeta(), pointer: true}
+	t.Fields = fields
+}
+
+// convert reads one schema. Below a node that preserves unknown fields, the
+// server accepts them everywhere, although it does not store them.
+func (c *converter) convert(node map[string]any, tolerant bool) *Type {
+	if all := object.Maps(node, "allOf"); len(all) == 1 && all[0]["$ref"] != nil {
+		node = all[0]
+	}
+	if ref := object.String(node, "$ref"); ref != "" {
+		return c.resolve(strings.TrimPrefix(ref, "#/components/schemas/"))
+	}
+	t := &Type{}
+	c.fill(t, node, tolerant)
+	return t
+}
+
+func (c *converter) resolve(name string) *Type {
+	// Built-in types keep what the embedded table knows of their stored form.
+	if parts := strings.Split(name, "."); strings.HasPrefix(name, "io.k8s.") && len(parts) > 3 {
+		group, version, kind := parts[len(parts)-3], parts[len(parts)-2], parts[len(parts)-1]
+		if kind == "ObjectMeta" && group+version == "metav1" {
+			return objectMeta()
+		}
+		if scalar := map[string]string{"Quantity": "quantity", "IntOrString": "intstr", "RawExtension": "raw"}[kind]; scalar != "" {
+			return Named(scalar)
+		}
+	}
+	if c.done[name] == nil && c.done != nil {
+		c.done[name] = &Type{}
+		c.fill(c.done[name], object.Map(c.components, name), false)
+	}
+	if c.done[name] == nil {
+		return unknown()
+	}
+	return c.done[name]
+}
+
+func (c *converter) fill(t *Type, node map[string]any, tolerant bool) {
+	t.nullable = object.Bool(node, "nullable")
+	preserves := object.Bool(node, "x-kubernetes-preserve-unknown-fields")
+	tolerant = tolerant || preserves
+	switch name := object.String(node, "type"); {
+	case object.Bool(node, "x-kubernetes-int-or-string") || node["format"] == "int-or-string":
+		t.Shape = IntOrString
+	case name == "array":
+		t.Shape, t.Elem = List, c.convert(object.Map(node, "items"), tolerant)
+		keys, _ := node["x-kubernetes-list-map-keys"].([]any)
+		for _, key := range keys {
+			t.Keys = append(t.Keys, fmt.Sprint(key))
+		}
+		slices.Sort(t.Keys)
+		// The merge library takes only scalars in a set.
+		isSet := node["x-kubernetes-list-type"] == "set" && t.Elem.Shape != Object && t.Elem.Shape != List
+		t.Atomic = len(t.Keys) == 0 && !isSet
+	case name == "object" || node["properties"] != nil:
+		t.Shape, t.Atomic = Object, node["x-kubernetes-map-type"] == "atomic"
+		c.fillFields(t, object.Map(node, "properties"), tolerant)
+		switch additional := node["additionalProperties"]; {
+		case object.Map(node, "additionalProperties") != nil:
+			t.Elem = c.convert(object.Map(node, "additionalProperties"), tolerant)
+		case additional == true || preserves:
+			t.Elem = unknown()
+		case tolerant || len(t.Fields) == 0:
+			t.Elem, t.prunes = unknown(), true
+		}
+		if object.Bool(node, "x-kubernetes-embedded-resource") {
+			t.addObjectFields()
+		}
+	default:
+		t.Shape = map[string]Shape{"string": String, "integer": Integer, "number": Number, "boolean": Boolean}[name]
+	}
+}
+
+func (c *converter) fillFields(t *Type, properties map[string]any, tolerant bool) {
+	t.Fields = make(map[string]*Field, len(properties))
+	for name := range properties {
+		property := object.Map(properties, name)
+		field := &Field{Name: name, Type: c.convert(property, tolerant), Default: tree.Copy(property["default"]), pointer: true}
+		t.Fields[name] = field
+		if field.Default != nil {
+			t.filled = append(t.filled, field)
+		}
+	}
+}
+
+// Set holds the built-in kinds and those of the CRDs added to it. The zero
+// value is ready, and it is safe for concurrent use.
+type Set struct {
+	mu     sync.RWMutex
+	custom map[kschema.GroupKind][]*Kind
+}
+
+// AddCRD adds the kind that crd defines, or replaces it.
+func (s *Set) AddCRD(crd map[string]any) {
+	kinds := FromCRD(crd)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.custom == nil {
+		s.custom = map[kschema.GroupKind][]*Kind{}
+	}
+	s.custom[Defines(crd)] = kinds
+}
+
+// RemoveCRD forgets the kind that crd defines.
+func (s *Set) RemoveCRD(crd map[string]any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.custom, Defines(crd))
+}
+
+// Find returns a kind, or nil. An empty version finds the last one listed.
+func (s *Set) Find(gvk kschema.GroupVersionKind) *Kind {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, kinds := range [][]*Kind{s.custom[gvk.GroupKind()], builtins().ordered} {
+		for _, kind := range slices.Backward(kinds) {
+			if kind.GroupKind() == gvk.GroupKind() && (gvk.Version == "" || gvk.Version == kind.Version) {
+				return kind
+			}
+		}
+	}
+	return nil
+}

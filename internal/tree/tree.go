@@ -1,0 +1,210 @@
+// Package tree works on unstructured content: maps, lists and scalars.
+package tree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Equal compares plain content. Numbers are equal by value, whatever their
+// type, and a value that is not plain equals nothing.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case string:
+		b, ok := b.(string)
+		return ok && a == b
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		if !ok || len(a) != len(b) {
+			return false
+		}
+		for name, value := range a {
+			if other, found := b[name]; !found || !Equal(value, other) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case bool:
+		b, ok := b.(bool)
+		return ok && a == b
+	case int64:
+		b, ok := Whole(b)
+		return ok && a == b
+	case float64:
+		if whole, ok := b.(int64); ok {
+			return Equal(whole, a)
+		}
+		b, ok := b.(float64)
+		return ok && a == b
+	}
+	return a == nil && b == nil
+}
+
+// Whole returns a number that has no fraction.
+func Whole(value any) (int64, bool) {
+	switch number := value.(type) {
+	case int64:
+		return number, true
+	case float64:
+		return int64(number), number == math.Trunc(number) && math.Abs(number) < 1<<63
+	}
+	return 0, false
+}
+
+// Empty reports null, or a map or list with nothing in it.
+func Empty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil
+}
+
+// Copy copies plain content in depth.
+func Copy(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return CopyMap(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = Copy(item)
+		}
+		return items
+	}
+	return value
+}
+
+// CopyMap is [Copy] for a map. Nil stays nil.
+func CopyMap(fields map[string]any) map[string]any {
+	if fields == nil {
+		return nil
+	}
+	copied := make(map[string]any, len(fields))
+	for name, value := range fields {
+		copied[name] = Copy(value)
+	}
+	return copied
+}
+
+// With returns fields with value at path, or with nothing there if value is nil.
+// It copies the maps on the way, and shares the rest.
+func With(fields map[string]any, value any, path ...string) map[string]any {
+	current, present := fields[path[0]]
+	if len(path) > 1 {
+		child, _ := current.(map[string]any)
+		if child == nil && value == nil {
+			return fields
+		}
+		value = With(child, value, path[1:]...)
+	}
+	if value == nil && !present {
+		return fields
+	}
+	copied := make(map[string]any, len(fields)+1)
+	maps.Copy(copied, fields)
+	if copied[path[0]] = value; value == nil {
+		delete(copied, path[0])
+	}
+	return copied
+}
+
+// maxDepth is far beyond any real object, and stops at one that holds itself.
+const maxDepth = 1000
+
+// Plain returns content made only of what a JSON decoder gives, with int64 for
+// whole numbers. Hosts also build objects of ints, []string and structs. It
+// shares all that it leaves as it is, and reports whether anything changed.
+func Plain(content map[string]any) (map[string]any, bool, error) {
+	value, changed, err := plain(content, 0)
+	fields, _ := value.(map[string]any)
+	return fields, changed, err
+}
+
+func plain(value any, depth int) (result any, changed bool, err error) {
+	if depth > maxDepth {
+		return nil, false, errTooDeep
+	}
+	switch typed := value.(type) {
+	case nil, string, bool, int64:
+		return value, false, nil
+	case float64:
+		if math.IsNaN(typed) || math.IsInf(typed, 0) {
+			return nil, false, errors.New("a number that is not finite has no JSON form")
+		}
+		return value, false, nil
+	case map[string]any:
+		fields := typed
+		for name, child := range typed {
+			child, differs, err := plain(child, depth+1)
+			if err != nil {
+				return nil, false, inside(name, err)
+			}
+			if differs && !changed {
+				fields, changed = maps.Clone(typed), true
+			}
+			if differs {
+				fields[name] = child
+			}
+		}
+		return fields, changed, nil
+	case []any:
+		items := typed
+		for i, child := range typed {
+			child, differs, err := plain(child, depth+1)
+			if err != nil {
+				return nil, false, inside(fmt.Sprint(i), err)
+			}
+			if differs && !changed {
+				items, changed = slices.Clone(typed), true
+			}
+			if differs {
+				items[i] = child
+			}
+		}
+		if !changed {
+			return value, false, nil
+		}
+		return items, true, nil
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil || kjson.Unmarshal(encoded, &result) != nil {
+		return nil, false, fmt.Errorf("a value of type %T has no JSON form", value)
+	}
+	return result, true, nil
+}
+
+var errTooDeep = errors.New("the content is nested too deeply")
+
+func inside(name string, err error) error {
+	if errors.Is(err, errTooDeep) {
+		return err
+	}
+	return fmt.Errorf("%q: %w", name, err)
+}
+
+// Escape makes a key fit for a JSON pointer.
+func Escape(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
+}
+
+// Split returns the keys of a JSON pointer.
+func Split(pointer string) []string {
+	keys := strings.Split(pointer, "/")[1:]
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
+	}
+	return keys
+}
