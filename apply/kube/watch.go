@@ -1,0 +1,73 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+// Watch delivers the objects of one kind and then their changes, until it is
+// stopped, ctx ends or the server ends it. It sends no Error or Bookmark event:
+// on an error the channel closes. See [hooks.Watcher].
+func (c *Client) Watch(ctx context.Context, opts hooks.WatchOptions) (watch.Interface, error) {
+	op := operation{verb: verbWatch, target: hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}}
+	var started watch.Interface
+	err := c.run(ctx, op, func(ctx context.Context, path string) error {
+		ctx, cancel := context.WithCancel(ctx)
+		body, err := c.conn.stream(ctx, cancel, withParams(c.conn.request(http.MethodGet, path), params{
+			"watch": "true", "labelSelector": opts.LabelSelector, "fieldSelector": opts.FieldSelector,
+		}))
+		if err != nil {
+			cancel()
+			return err
+		}
+		w := &watcher{events: make(chan watch.Event), cancel: cancel}
+		go w.receive(ctx, body)
+		started = w
+		return nil
+	})
+	return started, err
+}
+
+// watcher differs from client-go's in that it logs nothing, and ends with its
+// context even if nobody reads its channel.
+type watcher struct {
+	events chan watch.Event
+	cancel context.CancelFunc
+}
+
+func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
+
+func (w *watcher) Stop() { w.cancel() }
+
+func (w *watcher) receive(ctx context.Context, body io.ReadCloser) {
+	defer close(w.events)
+	defer body.Close() //nolint:errcheck // only read
+	defer w.cancel()
+	for decoder := json.NewDecoder(body); ; {
+		var event struct {
+			Type   watch.EventType `json:"type"`
+			Object json.RawMessage `json:"object"`
+		}
+		if decoder.Decode(&event) != nil || event.Type == watch.Error {
+			return
+		}
+		if event.Type == watch.Bookmark {
+			continue
+		}
+		obj, ok := decode(event.Object)
+		if !ok {
+			return
+		}
+		select {
+		case w.events <- watch.Event{Type: event.Type, Object: obj}:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
