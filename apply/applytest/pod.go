@@ -1,0 +1,183 @@
+package applytest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// podShutdown is how long a running pod takes to stop once it is deleted.
+const podShutdown = 2 * time.Second
+
+func phaseOf(pod fields) string { return object.String(pod, "status", "phase") }
+
+func podHasEnded(pod fields) bool { return phaseOf(pod) == "Succeeded" || phaseOf(pod) == "Failed" }
+
+func gatesOf(pod fields) []fields { return object.Maps(pod, "spec", "schedulingGates") }
+
+// reconcilePod plays the scheduler and the kubelet.
+func (c *Cluster) reconcilePod(pod *entry) {
+	work, status := &pod.work, object.Map(pod.content, "status")
+	if work.stopping && c.reached(work.stopsAt, pod) {
+		const terminatedBySignal = 143
+		work.stopping = false
+		c.store(pod, tree.With(pod.content, c.endedStatus(pod, terminatedBySignal, ""), "status"))
+	}
+	if isTerminating(pod.content) || podHasEnded(pod.content) {
+		return
+	}
+	if len(gatesOf(pod.content)) > 0 {
+		c.setStatus(pod, c.withConditions(status, condition{"PodScheduled", false, "SchedulingGated", "Scheduling is blocked due to non-empty scheduling gates"}))
+		return
+	}
+	if !work.started {
+		work.behavior, _ = c.nextBehavior(pod)
+		work.started = true
+	}
+	switch {
+	case work.behavior.Stuck == Unschedulable:
+		c.setStatus(pod, c.withConditions(status, condition{"PodScheduled", false, "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu."}))
+	case work.behavior.Stuck == ImagePullFails:
+		c.setStatus(pod, c.waitingStatus(pod, "Pending", "ImagePullBackOff", "Back-off pulling image"))
+	case phaseOf(pod.content) == "Pending":
+		if !c.failForMissingNeed(pod) {
+			work.since, work.output = c.now, work.behavior.Logs
+			c.setStatus(pod, c.runningStatus(pod, false))
+		}
+	case !conditionHolds(pod.content, "Ready") && c.isDone(pod) && !c.failForMissingNeed(pod):
+		c.setStatus(pod, c.finalStatus(pod))
+	}
+}
+
+func (c *Cluster) finalStatus(pod *entry) fields {
+	exitCode := pod.work.behavior.ExitCode
+	switch restarts := cmp.Or(object.String(pod.content, "spec", "restartPolicy"), "Always") == "Always"; {
+	case !restarts:
+		return c.endedStatus(pod, exitCode, "")
+	case exitCode != 0:
+		return c.waitingStatus(pod, "Running", "CrashLoopBackOff", "back-off restarting failed container")
+	}
+	return c.runningStatus(pod, true)
+}
+
+// failForMissingNeed fails a pod that lacks an object it uses. It is asked
+// when the pod starts and again when it would finish.
+func (c *Cluster) failForMissingNeed(pod *entry) bool {
+	for _, need := range needsOf(pod.content) {
+		if c.objects[need] == nil {
+			message := fmt.Sprintf("%s %q not found", strings.ToLower(need.Kind), need.Name)
+			pod.work.output += message + "\n"
+			c.setStatus(pod, c.endedStatus(pod, 1, message))
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cluster) waitingStatus(pod *entry, phase, reason, message string) fields {
+	return c.podStatus(pod, phase, false, fields{"waiting": fields{"reason": reason, "message": message}})
+}
+
+func (c *Cluster) runningStatus(pod *entry, ready bool) fields {
+	return c.podStatus(pod, "Running", ready, fields{"running": fields{"startedAt": pod.work.since.Format(time.RFC3339)}})
+}
+
+func (c *Cluster) endedStatus(pod *entry, exitCode int, message string) fields {
+	phase, ended := "Succeeded", fields{"exitCode": int64(exitCode), "reason": "Completed", "finishedAt": c.timestamp()}
+	if exitCode != 0 {
+		phase, ended["reason"] = "Failed", "Error"
+	}
+	if message != "" {
+		ended["message"] = message
+	}
+	return c.podStatus(pod, phase, false, fields{"terminated": ended})
+}
+
+// podStatus puts every container in the same state.
+func (c *Cluster) podStatus(pod *entry, phase string, ready bool, state fields) fields {
+	containers := object.Maps(pod.content, "spec", "containers")
+	for i, container := range containers {
+		containers[i] = fields{"name": container["name"], "image": container["image"], "ready": ready, "restartCount": int64(0), "state": state}
+	}
+	status := tree.With(tree.With(object.Map(pod.content, "status"), phase, "phase"), listOf(containers), "containerStatuses")
+	return c.withConditions(status, condition{name: "PodScheduled", holds: true}, condition{name: "Ready", holds: ready})
+}
+
+// accountOf returns a pod's ServiceAccount. The default one always exists.
+func accountOf(pod fields) (_ object.Key, named bool) {
+	name := object.String(pod, "spec", "serviceAccountName")
+	return object.Key{Kind: "ServiceAccount", Namespace: metaString(pod, "namespace"), Name: name}, name != "" && name != "default"
+}
+
+// needsOf returns the ServiceAccount, Secrets and ConfigMaps that a pod cannot run without.
+func needsOf(pod fields) (needs []object.Key) {
+	if account, named := accountOf(pod); named {
+		needs = append(needs, account)
+	}
+	need := func(kind string, reference fields) {
+		if name := cmp.Or(object.String(reference, "name"), object.String(reference, "secretName")); name != "" && !object.Bool(reference, "optional") {
+			needs = append(needs, object.Key{Kind: kind, Namespace: metaString(pod, "namespace"), Name: name})
+		}
+	}
+	needFrom := func(sources []fields, secret, configMap string) {
+		for _, source := range sources {
+			need(secretKind.Kind, object.Map(source, secret))
+			need(configMapKind.Kind, object.Map(source, configMap))
+		}
+	}
+	for _, volume := range object.Maps(pod, "spec", "volumes") {
+		needFrom(append(object.Maps(volume, "projected", "sources"), volume), "secret", "configMap")
+	}
+	for _, container := range containersOf(pod) {
+		needFrom(object.Maps(container, "envFrom"), "secretRef", "configMapRef")
+		for _, variable := range object.Maps(container, "env") {
+			needFrom([]fields{object.Map(variable, "valueFrom")}, "secretKeyRef", "configMapKeyRef")
+		}
+	}
+	return needs
+}
+
+func containersOf(pod fields) []fields {
+	return append(object.Maps(pod, "spec", "initContainers"), object.Maps(pod, "spec", "containers")...)
+}
+
+func claimsOf(pod fields) (claims []string) {
+	for _, volume := range object.Maps(pod, "spec", "volumes") {
+		if name := object.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
+			claims = append(claims, name)
+		}
+	}
+	return claims
+}
+
+// Logs implements [hooks.LogReader]. It returns [Behavior.Logs] once the pod has started.
+func (c *Cluster) Logs(ctx context.Context, pod hooks.Ref, opts hooks.LogOptions) (string, error) {
+	return serve(ctx, c, Logs, pod, func() (string, error) {
+		e, err := c.existing(pod)
+		if err != nil {
+			return "", err
+		}
+		named := func(container fields) bool { return container["name"] == opts.Container }
+		if opts.Container != "" && !slices.ContainsFunc(containersOf(e.content), named) {
+			return "", apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", opts.Container, pod.Name))
+		}
+		lines := slices.Collect(strings.Lines(e.work.output))
+		if opts.TailLines > 0 {
+			lines = lines[max(0, int64(len(lines))-opts.TailLines):]
+		}
+		text := strings.Join(lines, "")
+		if opts.LimitBytes > 0 {
+			text = text[:min(int64(len(text)), opts.LimitBytes)]
+		}
+		return text, nil
+	})
+}

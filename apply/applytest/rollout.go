@@ -1,0 +1,168 @@
+package applytest
+
+import (
+	"fmt"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// rollout is how far one generation of an object has come.
+type rollout struct {
+	*entry
+	ready, failed bool
+}
+
+// rollOut gives status to the objects that become ready rather than finish.
+func (c *Cluster) rollOut(e *entry) {
+	report := c.reporter(e)
+	if report == nil || isTerminating(e.content) {
+		return
+	}
+	if generation := intOr(0, e.content, "metadata", "generation"); !e.work.started || e.work.generation != generation {
+		behavior, scripted := c.nextBehavior(e)
+		if e.kind.definition != nil && !scripted {
+			return
+		}
+		e.work = progress{behavior: behavior, started: true, since: c.now, generation: generation}
+	} else if !e.work.finishedAt.IsZero() {
+		// What others write to the status of a settled object stays.
+		return
+	}
+	r := rollout{entry: e}
+	if c.isDone(e) {
+		e.work.finishedAt = c.now
+		r.ready, r.failed = e.work.behavior.ExitCode == 0, e.work.behavior.ExitCode != 0
+	}
+	if status := report(r); status != nil {
+		c.setStatus(e, status)
+	}
+}
+
+// reporter returns the function that makes e's status, or nil if it has no controller.
+func (c *Cluster) reporter(e *entry) func(rollout) fields {
+	if e.kind.definition != nil {
+		return c.customStatus
+	}
+	switch e.key.Kind {
+	case "Deployment":
+		return c.deploymentStatus
+	case "StatefulSet":
+		return c.statefulSetStatus
+	case "DaemonSet":
+		return daemonSetStatus
+	case "ReplicaSet", "ReplicationController":
+		return func(r rollout) fields { return tree.With(r.replicaCounts(), r.replicas(), "fullyLabeledReplicas") }
+	case "PersistentVolumeClaim":
+		return onceReady(fields{"phase": "Bound"})
+	case "PersistentVolume":
+		return onceReady(fields{"phase": "Available"})
+	case "Service", "Ingress":
+		if e.key.Kind == "Ingress" || object.String(e.content, "spec", "type") == "LoadBalancer" {
+			return onceReady(fields{"loadBalancer": fields{"ingress": []any{fields{"ip": "192.0.2.1"}}}})
+		}
+	case "APIService":
+		return onceReady(c.withConditions(nil, condition{"Available", true, "Passed", "all checks passed"}))
+	case "HorizontalPodAutoscaler":
+		return onceReady(c.withConditions(nil, condition{"AbleToScale", true, "ReadyForNewScale", ""}, condition{"ScalingActive", true, "ValidMetricFound", ""}))
+	case "PodDisruptionBudget":
+		return func(r rollout) fields {
+			return c.withConditions(r.observed(), condition{"DisruptionAllowed", true, "SufficientPods", ""})
+		}
+	}
+	return nil
+}
+
+func onceReady(status fields) func(rollout) fields {
+	return func(r rollout) fields {
+		if !r.ready {
+			return nil
+		}
+		return status
+	}
+}
+
+func (r rollout) observed() fields { return fields{"observedGeneration": r.work.generation} }
+
+func (r rollout) replicas() int64 { return intOr(1, r.content, "spec", "replicas") }
+
+func (r rollout) replicaCounts() fields {
+	status := r.observed()
+	status["replicas"] = r.replicas()
+	if r.ready {
+		status["readyReplicas"], status["availableReplicas"] = r.replicas(), r.replicas()
+	}
+	return status
+}
+
+// withOldConditions carries conditions over, so that their transition times hold.
+func (r rollout) withOldConditions(status fields) fields {
+	return tree.With(status, object.Field(r.content, "status", "conditions"), "conditions")
+}
+
+func (c *Cluster) deploymentStatus(r rollout) fields {
+	available := condition{"Available", false, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."}
+	progressing := condition{"Progressing", true, "ReplicaSetUpdated", "The new ReplicaSet is progressing."}
+	switch {
+	case r.ready:
+		available = condition{"Available", true, "MinimumReplicasAvailable", "Deployment has minimum availability."}
+		progressing = condition{"Progressing", true, "NewReplicaSetAvailable", "The new ReplicaSet has successfully progressed."}
+	case r.failed:
+		progressing = condition{"Progressing", false, "ProgressDeadlineExceeded", "The new ReplicaSet has timed out progressing."}
+	}
+	return c.withConditions(r.withOldConditions(tree.With(r.replicaCounts(), r.replicas(), "updatedReplicas")), available, progressing)
+}
+
+func (c *Cluster) statefulSetStatus(r rollout) fields {
+	c.createClaims(r)
+	status := r.replicaCounts()
+	status["currentReplicas"], status["updatedReplicas"] = r.replicas(), r.replicas()
+	revision := fmt.Sprintf("%s-%d", r.key.Name, r.work.generation)
+	status["currentRevision"], status["updateRevision"] = revision, revision
+	return status
+}
+
+// createClaims makes a StatefulSet's claims, which it owns if they are to go with it.
+func (c *Cluster) createClaims(set rollout) {
+	var owners any
+	if object.String(set.content, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" {
+		owners = controlledBy(set.entry)
+	}
+	claims := builtinKinds()[claimKind]
+	for _, template := range object.Maps(set.content, "spec", "volumeClaimTemplates") {
+		for ordinal := range set.replicas() {
+			key := claims.key(set.key.Namespace, fmt.Sprintf("%s-%s-%d", metaString(template, "name"), set.key.Name, ordinal))
+			claim := fields{"apiVersion": "v1", "kind": key.Kind, "spec": template["spec"], "metadata": fields{
+				"namespace": key.Namespace, "name": key.Name, "ownerReferences": owners,
+				"labels": object.Field(set.content, "spec", "selector", "matchLabels"),
+			}}
+			if existing := c.objects[key]; existing == nil && c.admit(claims, key, claim) == nil {
+				c.spawn(claim)
+			} else if existing != nil && differs(existing.content, claim, "metadata", "ownerReferences") {
+				c.store(existing, tree.With(existing.content, owners, "metadata", "ownerReferences"))
+			}
+		}
+	}
+}
+
+// daemonSetStatus describes a cluster of one node.
+func daemonSetStatus(r rollout) fields {
+	const nodes = int64(1)
+	status := r.observed()
+	status["desiredNumberScheduled"], status["currentNumberScheduled"], status["updatedNumberScheduled"] = nodes, nodes, nodes
+	status["numberMisscheduled"], status["numberReady"] = int64(0), int64(0)
+	if r.ready {
+		status["numberReady"], status["numberAvailable"] = nodes, nodes
+	}
+	return status
+}
+
+func (c *Cluster) customStatus(r rollout) fields {
+	switch {
+	case r.ready:
+		return c.withConditions(r.observed(), condition{"Ready", true, "Succeeded", ""})
+	case r.failed:
+		return c.withConditions(r.observed(), condition{"Ready", false, "Failed", r.work.behavior.Logs}, condition{"Stalled", true, "Failed", r.work.behavior.Logs})
+	}
+	return c.withConditions(r.observed(), condition{"Ready", false, "Progressing", ""}, condition{"Reconciling", true, "Progressing", ""})
+}

@@ -1,0 +1,183 @@
+package applytest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// decode returns the kind of a caller's object and its content.
+func (c *Cluster) decode(obj *unstructured.Unstructured) (*kind, fields, error) {
+	content, err := receive(obj)
+	if err != nil {
+		return nil, nil, err
+	}
+	k, _, err := c.locate(hooks.RefOf(view(content)))
+	if err != nil {
+		return nil, nil, err
+	}
+	if k.clusterScoped {
+		content = tree.With(content, nil, "metadata", "namespace")
+	}
+	return k, content, nil
+}
+
+func (c *Cluster) create(obj *unstructured.Unstructured, manager string) (fields, error) {
+	k, content, err := c.decode(obj)
+	if err != nil {
+		return nil, err
+	}
+	if metaString(content, "resourceVersion") != "" {
+		return nil, serverError("resourceVersion should not be set on objects to be created")
+	}
+	if prefix := metaString(content, "generateName"); prefix != "" && metaString(content, "name") == "" {
+		content = tree.With(content, c.generateName(object.KeyOf(view(content)), prefix), "metadata", "name")
+	}
+	if content, err = c.mergeUpdated(k, nil, content, manager, false); err != nil {
+		return nil, err
+	}
+	return c.commitNew(k, content, false)
+}
+
+func (c *Cluster) apply(obj *unstructured.Unstructured, opts hooks.ApplyOptions) (fields, error) {
+	k, config, err := c.decode(obj)
+	if err != nil {
+		return nil, err
+	}
+	key := object.KeyOf(view(config))
+	e := c.objects[key]
+	switch uid := metaString(config, "uid"); {
+	case opts.FieldManager == "":
+		return nil, apierrors.NewInvalid(metav1.SchemeGroupVersion.WithKind("PatchOptions").GroupKind(), "",
+			field.ErrorList{field.Required(field.NewPath("fieldManager"), "is required for apply patch")})
+	case object.Field(config, "metadata", "managedFields") != nil:
+		return nil, apierrors.NewBadRequest("metadata.managedFields must be nil")
+	case e == nil && uid != "":
+		return nil, apierrors.NewConflict(k.resource(), key.Name,
+			fmt.Errorf("uid mismatch: the provided object specified uid %s, and no existing object was found", uid))
+	}
+	var live fields
+	if e != nil {
+		live = tree.With(e.content, config["apiVersion"], "apiVersion")
+	}
+	merged, err := c.mergeApplied(k, live, config, opts)
+	if err != nil {
+		return nil, err
+	}
+	if e == nil {
+		return c.commitNew(k, merged, opts.DryRun)
+	}
+	return c.commit(e, merged, opts.DryRun)
+}
+
+func (c *Cluster) patch(ref hooks.Ref, patch []byte, manager string) (fields, error) {
+	e, err := c.existing(ref)
+	if err != nil {
+		return nil, err
+	}
+	live := tree.With(e.content, ref.APIVersion, "apiVersion")
+	next, err := mergePatch(live, patch)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch for %s is not a JSON merge patch: %v", ref, err))
+	}
+	return c.update(e, next, manager, false)
+}
+
+// mergePatch applies patch to live. The result has managedFields only if the patch sets them.
+func mergePatch(live fields, patch []byte) (fields, error) {
+	document, err := json.Marshal(tree.With(live, nil, "metadata", "managedFields"))
+	if err != nil {
+		return nil, err
+	}
+	if document, err = jsonpatch.MergePatch(document, patch); err != nil {
+		return nil, err
+	}
+	var next fields
+	err = utiljson.Unmarshal(document, &next)
+	return next, err
+}
+
+// update replaces e's content, and gives manager the fields that changed.
+func (c *Cluster) update(e *entry, next fields, manager string, withStatus bool) (fields, error) {
+	if object.KeyOf(view(next)) != e.key || e.kind.schemaOf(next) == nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("an update cannot change the type, namespace or name of %s", e.key))
+	}
+	live := tree.With(e.content, next["apiVersion"], "apiVersion")
+	tracked, err := c.mergeUpdated(e.kind, live, next, manager, withStatus)
+	if err != nil {
+		return nil, err
+	}
+	return c.commit(e, tracked, false)
+}
+
+func (c *Cluster) commitNew(k *kind, content fields, dryRun bool) (fields, error) {
+	key := object.KeyOf(view(content))
+	if err := c.admit(k, key, content); err != nil {
+		return nil, err
+	}
+	content = c.prepareNew(k, content)
+	if problems := validate(k, nil, content); len(problems) > 0 {
+		return nil, apierrors.NewInvalid(k.GroupKind, key.Name, problems)
+	}
+	if taken := c.objects[key]; taken != nil {
+		err := apierrors.NewAlreadyExists(k.resource(), key.Name)
+		if isTerminating(taken.content) {
+			err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
+		}
+		return nil, err
+	}
+	if dryRun {
+		return content, nil
+	}
+	return c.insert(k, content).content, nil
+}
+
+func (c *Cluster) commit(e *entry, next fields, dryRun bool) (fields, error) {
+	if version := metaString(next, "resourceVersion"); version != "" && version != metaString(e.content, "resourceVersion") {
+		return nil, apierrors.NewConflict(e.kind.resource(), e.key.Name,
+			errors.New("the object has been modified; please apply your changes to the latest version and try again"))
+	}
+	next = prepareChanged(e, next)
+	if problems := validate(e.kind, e.content, next); len(problems) > 0 {
+		return nil, apierrors.NewInvalid(e.kind.GroupKind, e.key.Name, problems)
+	}
+	switch {
+	case sameButForTimes(e.content, next):
+	case dryRun:
+		return next, nil
+	default:
+		c.store(e, next)
+	}
+	return e.content, nil
+}
+
+// sameButForTimes reports a write that would only move the times in managedFields.
+func sameButForTimes(a, b fields) bool {
+	timeless := func(content fields) fields {
+		entries := object.Maps(content, "metadata", "managedFields")
+		for i, entry := range entries {
+			entries[i] = without(entry, "time")
+		}
+		return tree.With(content, listOf(entries), "metadata", "managedFields")
+	}
+	return tree.Equal(timeless(a), timeless(b))
+}
+
+// serverError is the 500 with no reason that the server gives for errors that it did not classify.
+func serverError(message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message,
+	}}
+}
