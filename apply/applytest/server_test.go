@@ -3,6 +3,7 @@ package applytest_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -52,10 +53,20 @@ func (s *session) answer(obj *unstructured.Unstructured, err error) string {
 	}
 	previous := s.last
 	s.last = obj
-	if previous != nil && previous.GetResourceVersion() == obj.GetResourceVersion() {
+	if previous != nil && isUnchanged(previous, obj) {
 		return "unchanged"
 	}
 	return fmt.Sprint("generation ", obj.GetGeneration())
+}
+
+// controllers writes status at moments of its own on a real cluster.
+const controllers = "kube-controller-manager"
+
+func isUnchanged(before, after *unstructured.Unstructured) bool {
+	if slices.ContainsFunc(after.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == controllers }) {
+		return before.GetUID() == after.GetUID() && before.GetGeneration() == after.GetGeneration() && maps.Equal(before.GetLabels(), after.GetLabels())
+	}
+	return before.GetResourceVersion() == after.GetResourceVersion()
 }
 
 func (s *session) applyAs(manager string, obj *unstructured.Unstructured) string {
@@ -89,7 +100,9 @@ func (s *session) field(dotted string) string {
 func (s *session) managers() string {
 	var managers []string
 	for _, entry := range s.last.GetManagedFields() {
-		managers = append(managers, entry.Manager+"/"+string(entry.Operation))
+		if entry.Manager != controllers {
+			managers = append(managers, entry.Manager+"/"+string(entry.Operation))
+		}
 	}
 	slices.Sort(managers)
 	return strings.Join(managers, " ")
@@ -102,7 +115,7 @@ func (s *session) is(got, want string) {
 	}
 }
 
-// serverBehaviors hold for an API server with no controllers at work.
+// serverBehaviors hold for an API server whose garbage collector is stalled.
 var serverBehaviors = map[string]func(s *session){
 	"generations and no-op writes": func(s *session) {
 		s.is(s.apply(deployment()), "generation 1")
