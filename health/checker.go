@@ -109,10 +109,14 @@ func (c *Checker) judge(obj *unstructured.Unstructured) Result {
 	default:
 		result = byConvention(obj.Object, silent)
 	}
+	// A default such as observedGeneration: -1 stays for ever on a kind that nothing reconciles.
+	if !silent || result.Reason != ReasonExists {
+		result = discountStale(obj.Object, result)
+	}
 	if silent && result.Status == Progressing {
 		return noStatus()
 	}
-	return discountStale(obj.Object, result)
+	return result
 }
 
 // byRule returns the first verdict that a rule gives, or the zero Result.

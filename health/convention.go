@@ -13,9 +13,9 @@ import (
 // evidence in order of how plainly it speaks for the whole object, and takes
 // the worst of what it weighs. silent says that no controller has reported.
 func byConvention(obj content, silent bool) Result {
-	for _, name := range [...]string{"suspend", "suspended", "paused"} {
-		if object.Bool(obj, "spec", name) {
-			return Result{Status: Suspended, Message: "spec." + name + " is set"}
+	for _, path := range [...]string{"spec.suspend", "spec.suspended", "spec.paused", "spec.updateStrategy.paused", "spec.updateStrategy.rollingUpdate.paused"} {
+		if object.Bool(obj, strings.Split(path, ".")...) {
+			return Result{Status: Suspended, Message: path + " is set"}
 		}
 	}
 	if silent {
@@ -35,7 +35,7 @@ func byConvention(obj content, silent bool) Result {
 	if result.Status == Healthy && (result.Finished || list.get("Ready").isTrue()) {
 		return result
 	}
-	result = worst(result, report.byDetails(status), byReplicas(obj))
+	result = worst(result, report.byDetails(status), byReplicas(obj), byReadyCounts(status))
 	if result.Status == "" {
 		result = report.byParts(status, maxPartDepth)
 	}
@@ -67,7 +67,7 @@ func (r report) byParts(fields content, depth int) Result {
 			continue
 		}
 		for _, part := range partsAt(fields, name) {
-			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byPhase(part))
+			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byPhase(part), byReadyCounts(part))
 			if verdict.Status == "" && depth > 1 {
 				verdict = r.byParts(part, depth-1)
 			}
@@ -101,15 +101,25 @@ func byLeftovers(status content) Result {
 	if word := cmp.Or(object.String(status, "phase"), object.String(status, "state")); strings.HasSuffix(lastWord(word), "ing") {
 		return Result{Status: Progressing, Reason: Reason(word), Message: cmp.Or(explanation(status), word)}
 	}
-	// An empty list of conditions, or nothing but zeros, is a form that has yet to be filled in.
-	blank := true
-	for name, value := range status {
-		if number, ok := object.Int(status, name); !isEmpty(value) && (!ok || number != 0) {
-			blank = false
-		}
-	}
-	if list, ok := status["conditions"].([]any); blank || (ok && len(list) == 0) {
-		return noStatus()
+	if isUnfilled(status) {
+		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "its status does not say yet whether it is ready"}
 	}
 	return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "its status follows no known convention"}
+}
+
+// isUnfilled says whether a status with no verdict looks as if one will follow.
+func isUnfilled(status content) bool {
+	if status["conditions"] != nil {
+		// An absent condition counts as Unknown in Kubernetes. But a controller
+		// that reports only on trouble, and has none, will say no more.
+		return !slices.ContainsFunc(readConditions(status["conditions"]), func(c condition) bool {
+			return c.isFalse() && toneOf(c.kind) >= toneBusy
+		})
+	}
+	for name, value := range status {
+		if number, ok := object.Int(status, name); !isEmpty(value) && (!ok || number != 0) {
+			return false
+		}
+	}
+	return true
 }

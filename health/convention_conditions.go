@@ -106,6 +106,8 @@ func byCondition(c, summary condition) Result {
 		return Result{}
 	case sense == toneGood || sense == toneDone:
 		return byGoodCondition(c, summary)
+	case sense == toneNone && !c.isTrue() && !summary.isTrue() && toneOf(c.reason) == toneBad:
+		return c.as(Degraded) // whatever the type means, the reason is plain
 	case !c.isTrue() && c.status != "": // one with no status holds by being listed
 		return Result{}
 	case sense == toneBad && !strings.HasPrefix(lastWord(c.kind), "warn"):
@@ -130,6 +132,8 @@ func byGoodCondition(c, summary condition) Result {
 		return c.as(Progressing)
 	case c.isTrue() || c.status == "":
 		return c.as(Healthy)
+	case slices.Contains([]string{"Available", "Healthy", "Synced", "Reconciled"}, c.kind):
+		// These say that the object works and is current, so no summary outweighs them.
 	case summary.isTrue() || lastWord(c.kind) == "active" || lastWord(c.kind) == "running":
 		// False may only mean idle here.
 		return onlyIf(Degraded, c.unmet())
@@ -154,7 +158,7 @@ func (c condition) unmet() Result {
 
 // complaint is the tone of a condition's reason or, where that says little, of its message.
 func (c condition) complaint() tone {
-	if c.isFalse() && object.String(c.fields, "severity") == "Error" {
+	if object.String(c.fields, "severity") == "Error" || strings.HasPrefix(strings.ToLower(c.message), "error") {
 		return toneBad
 	}
 	if reason := toneOf(c.reason); reason >= toneBusy {

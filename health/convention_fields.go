@@ -27,7 +27,11 @@ func (r report) byDetails(status content) Result {
 	for _, name := range slices.Sorted(maps.Keys(status)) {
 		switch flag, isFlag := status[name].(bool); {
 		case isHistory(name):
-		case len(partsAt(status, name)) > 0 && name != "error":
+		case namesError(name):
+			if text := cmp.Or(object.String(status, name), object.String(status, name, "message")); text != "" {
+				result = worst(result, Result{Status: Degraded, Message: text})
+			}
+		case len(partsAt(status, name)) > 0:
 			for _, part := range partsAt(status, name) {
 				result = worst(result, onlyIf(Degraded, r.byWord(part, "health")))
 			}
@@ -37,10 +41,6 @@ func (r report) byDetails(status content) Result {
 				verdict = Result{Status: Healthy, Message: "status." + name + " is true"}
 			}
 			result = worst(result, verdict)
-		case slices.Contains([]string{"error", "errorMessage", "errorDescription", "failureMessage", "failureReason"}, name):
-			if text := cmp.Or(object.String(status, name), object.String(status, name, "message")); text != "" {
-				result = worst(result, Result{Status: Degraded, Message: text})
-			}
 		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)):
 			// One stage of several that is paused, over or unknown says little of the whole.
 			if verdict := r.byWord(status, name); verdict.Status != Unknown {
@@ -50,6 +50,14 @@ func (r report) byDetails(status content) Result {
 		}
 	}
 	return result
+}
+
+// namesError matches error, errMsg and failureReason. It does not match
+// lastError or errorTime, which outlive the failure.
+func namesError(name string) bool {
+	list := words(name)
+	return len(list) > 0 && slices.Contains([]string{"error", "err", "failure"}, list[0]) &&
+		(len(list) == 1 || slices.Contains([]string{"message", "msg", "reason", "description"}, list[1]))
 }
 
 func (r report) byWord(fields content, name string) Result {
@@ -98,7 +106,7 @@ func byReplicas(obj content) Result {
 		wanted = count(status, "replicas")
 	}
 	var result Result
-	for _, name := range [...]string{"readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "updatedReplicas", "updatedNumberScheduled"} {
+	for _, name := range [...]string{"readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "updatedReplicas", "updatedReadyReplicas", "updatedNumberScheduled"} {
 		have, reported := object.Int(status, name)
 		switch {
 		case !reported, strings.HasPrefix(name, "updated") && holdsBackUpdates(object.Map(obj, "spec", "updateStrategy")):
@@ -113,6 +121,18 @@ func byReplicas(obj content) Result {
 		return progressing("unavailableReplicas is %d", unavailable)
 	}
 	return result
+}
+
+// byReadyCounts compares each counter such as readyMembers with its total, members.
+func byReadyCounts(fields content) Result {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		noun, isReady := strings.CutPrefix(name, "ready")
+		ready, isCount := object.Int(fields, name)
+		if total := count(fields, strings.ToLower(noun)); isReady && isCount && ready < total {
+			return progressing("%s is %d of %d", name, ready, total)
+		}
+	}
+	return Result{}
 }
 
 // holdsBackUpdates says whether some replicas are meant to stay on the old revision.

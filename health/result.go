@@ -59,7 +59,7 @@ const (
 	// no known convention.
 	ReasonNotChecked Reason = "NotChecked"
 	// ReasonNoStatus is for a Progressing custom resource on which no
-	// controller has reported yet. None may ever do so, so bound the wait.
+	// controller has given a verdict yet. None may ever do so, so bound the wait.
 	ReasonNoStatus Reason = "NoStatus"
 	// ReasonStaleStatus is for a status that describes an older generation.
 	ReasonStaleStatus Reason = "StaleStatus"

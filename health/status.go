@@ -60,8 +60,12 @@ func malformed(obj content) string {
 	if !isMap && obj["status"] != nil {
 		return "status is not a map"
 	}
-	switch status["conditions"].(type) {
-	case nil, []any, content:
+	switch list := status["conditions"].(type) {
+	case nil, content:
+	case []any:
+		if len(readConditions(list)) < len(list) {
+			return "status.conditions holds an item that is not a map"
+		}
 	default:
 		return "status.conditions is not a list"
 	}

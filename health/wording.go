@@ -68,7 +68,7 @@ func wordTone(word string) tone {
 		"denied", "forbidden", "unauthorized", "refused", "aborted", "canceled", "cancelled", "expired", "timeout",
 		"timed", "exceeded", "unable", "cannot", "unsupported", "unreachable", "unschedulable", "unrecoverable",
 		"conflict", "conflicted", "mismatch", "misconfigured", "orphan", "orphaned", "exception", "offline", "backoff",
-		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant", "already":
+		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant", "already", "missing":
 		return toneBad
 	}
 	if slices.ContainsFunc([]string{"error", "invalid", "reject", "crash", "violat"}, func(stem string) bool { return strings.HasPrefix(word, stem) }) {

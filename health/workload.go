@@ -43,7 +43,7 @@ func deployment(obj content) Result {
 		return progressing("%d of %d updated replicas are available", available, wanted)
 	case availability.exists() && !availability.isTrue():
 		return availability.as(Progressing)
-	case rollout.exists() && rollout.reason != "NewReplicaSetAvailable":
+	case rollout.reason != "" && rollout.reason != "NewReplicaSetAvailable":
 		return rollout.as(Progressing)
 	}
 	return healthy("%d of %d replicas are available", available, wanted)
@@ -78,8 +78,11 @@ func daemonSet(obj content) Result {
 		return result
 	}
 	status := object.Map(obj, "status")
-	wanted, updated, available := count(status, "desiredNumberScheduled"), count(status, "updatedNumberScheduled"), count(status, "numberAvailable")
+	wanted, counted := object.Int(status, "desiredNumberScheduled")
+	updated, available := count(status, "updatedNumberScheduled"), count(status, "numberAvailable")
 	switch {
+	case !counted:
+		return progressing("the controller has not counted its nodes yet")
 	case updated < wanted && object.String(obj, "spec", "updateStrategy", "type") != "OnDelete":
 		return progressing("%d of %d pods are updated", updated, wanted)
 	case available < wanted:

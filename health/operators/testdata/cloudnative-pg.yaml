@@ -1,0 +1,12 @@
+postgresql.cnpg.io/v1 Cluster:
+  healthy: {want: Healthy, spec: {instances: 2}, status: {phase: Cluster in healthy state, readyInstances: 2}}
+  scale-up not seen: {want: Progressing, spec: {instances: 3}, status: {phase: Cluster in healthy state, readyInstances: 2}}
+  switching over: {want: Progressing, status: {phase: Switchover in progress}}
+  cannot create: {want: Degraded, status: {phase: Unable to create required cluster objects}}
+  supervised: {want: Suspended, status: {phase: Waiting for user action}}
+  hibernated: {want: Suspended, status: {conditions: [{type: cnpg.io/hibernation, status: "True"}]}}
+postgresql.cnpg.io/v1 Database:
+  applied: {want: Healthy, status: {applied: true}}
+  refused: {want: Degraded, status: {applied: false}}
+postgresql.cnpg.io/v1 Backup:
+  by convention: {want: Healthy finished, status: {phase: completed}}

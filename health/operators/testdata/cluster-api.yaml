@@ -1,0 +1,19 @@
+cluster.x-k8s.io/v1beta1 Cluster:
+  provisioned: {want: Healthy, status: {phase: Provisioned, conditions: [{type: Ready, status: "True"}]}}
+  control plane starting: {want: Progressing, status: {phase: Provisioned, conditions: [{type: Ready, status: "False", severity: Info}]}}
+  control plane lost: {want: Degraded, status: {phase: Provisioned, conditions: [{type: Ready, status: "False", severity: Warning}]}}
+  paused: {want: Suspended, spec: {paused: true}}
+cluster.x-k8s.io/v1beta2 Cluster:
+  not available: {want: Progressing, status: {phase: Provisioned, conditions: [{type: Available, status: "False"}]}}
+  rolling out: {want: Progressing, status: {phase: Provisioned, conditions: [{type: Available, status: "True"}, {type: RollingOut, status: "True"}]}}
+cluster.x-k8s.io/v1beta1 Machine:
+  no node yet: {want: Progressing, status: {phase: Provisioned}}
+  running: {want: Healthy, status: {phase: Running}}
+  failed: {want: Degraded, status: {failureReason: CreateError}}
+cluster.x-k8s.io/v1beta1 MachineHealthCheck:
+  all healthy: {want: Healthy, status: {expectedMachines: 2, currentHealthy: 2}}
+  none healthy: {want: Degraded, status: {expectedMachines: 2}}
+infrastructure.cluster.x-k8s.io/v1beta1 DockerMachineTemplate:
+  has no status: {want: Healthy, spec: {}}
+controlplane.cluster.x-k8s.io/v1beta1 KubeadmControlPlane:
+  ready: {want: Healthy, status: {ready: true, conditions: [{type: Ready, status: "True"}]}}

@@ -1,0 +1,18 @@
+s3.aws.upbound.io/v1beta1 Bucket:
+  available: {want: Healthy, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True"}]}}
+  change not seen: {want: Progressing, metadata: {generation: 2}, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True", observedGeneration: 1}]}}
+  change fails: {want: Degraded, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True"}, {type: LastAsyncOperation, status: "False"}]}}
+  only synced: {want: Progressing, status: {conditions: [{type: Synced, status: "True"}]}}
+  paused: {want: Suspended, status: {conditions: [{type: Synced, status: "False", reason: ReconcilePaused}]}}
+helm.crossplane.io/v1beta1 ProviderConfig:
+  has no status: {want: Healthy, spec: {}}
+apiextensions.crossplane.io/v1 CompositeResourceDefinition:
+  established: {want: Healthy, status: {conditions: [{type: Established, status: "True"}]}}
+pkg.crossplane.io/v1 Function:
+  healthy: {want: Healthy, status: {conditions: [{type: Installed, status: "True"}, {type: Healthy, status: "True"}]}}
+  unpacking: {want: Progressing, status: {conditions: [{type: Installed, status: "False", reason: UnpackingPackage, message: Waiting for unpack to complete}]}}
+  cannot pull: {want: Degraded, status: {conditions: [{type: Installed, status: "False", reason: UnpackingPackage, message: cannot unpack package}]}}
+pkg.crossplane.io/v1 ProviderRevision:
+  runtime down: {want: Degraded, status: {conditions: [{type: RevisionHealthy, status: "True"}, {type: RuntimeHealthy, status: "False"}]}}
+pkg.crossplane.io/v1beta1 DeploymentRuntimeConfig:
+  has no status: {want: Healthy, spec: {}}

@@ -1,0 +1,16 @@
+gateway.networking.k8s.io/v1 GatewayClass:
+  accepted: {want: Healthy, status: {conditions: [{type: Accepted, status: "True"}]}}
+  pending: {want: Progressing, status: {conditions: [{type: Accepted, status: "False", reason: Pending}]}}
+  refused: {want: Degraded, status: {conditions: [{type: Accepted, status: "False", reason: InvalidParameters}]}}
+gateway.networking.k8s.io/v1 Gateway:
+  programmed: {want: Healthy, status: {conditions: [{type: Accepted, status: "True"}, {type: Programmed, status: "True"}]}}
+  only accepted: {want: Progressing, status: {conditions: [{type: Accepted, status: "True"}]}}
+  no address: {want: Progressing, status: {conditions: [{type: Accepted, status: "True"}, {type: Programmed, status: "False", reason: AddressNotAssigned}]}}
+  listeners clash: {want: Degraded, status: {conditions: [{type: Accepted, status: "True"}, {type: Programmed, status: "True"}], listeners: [{conditions: [{type: Conflicted, status: "True"}]}]}}
+gateway.networking.k8s.io/v1 HTTPRoute:
+  accepted: {want: Healthy, status: {parents: [{conditions: [{type: Accepted, status: "True"}]}]}}
+  no backend: {want: Degraded, status: {parents: [{conditions: [{type: Accepted, status: "True"}, {type: ResolvedRefs, status: "False"}]}]}}
+  change not seen: {want: Progressing, metadata: {generation: 2}, status: {parents: [{conditions: [{type: Accepted, status: "True", observedGeneration: 1}]}]}}
+  former parent left behind: {want: Healthy, metadata: {generation: 2}, spec: {parentRefs: [{name: b}]}, status: {parents: [{parentRef: {name: a}, controllerName: one, conditions: [{type: Accepted, status: "False", observedGeneration: 1}]}, {parentRef: {name: b}, controllerName: two, conditions: [{type: Accepted, status: "True", observedGeneration: 2}]}]}}
+gateway.networking.k8s.io/v1beta1 ReferenceGrant:
+  has no status: {want: Healthy, spec: {}}

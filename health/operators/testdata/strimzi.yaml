@@ -1,0 +1,11 @@
+kafka.strimzi.io/v1beta2 Kafka:
+  ready with a warning: {want: Healthy, status: {conditions: [{type: Warning, status: "True"}, {type: Ready, status: "True"}]}}
+  creating: {want: Progressing, status: {conditions: [{type: NotReady, status: "True", reason: Creating}]}}
+  not ready: {want: Degraded, status: {conditions: [{type: NotReady, status: "True"}]}}
+  paused: {want: Suspended, status: {conditions: [{type: ReconciliationPaused, status: "True"}]}}
+kafka.strimzi.io/v1beta2 KafkaConnector:
+  task failed: {want: Degraded, status: {conditions: [{type: Ready, status: "True"}], connectorStatus: {tasks: [{state: FAILED}]}}}
+kafka.strimzi.io/v1beta2 KafkaNodePool:
+  seen: {want: Healthy, status: {observedGeneration: 1, conditions: []}}
+kafka.strimzi.io/v1beta2 KafkaRebalance:
+  proposed: {want: Suspended, status: {conditions: [{type: ProposalReady, status: "True"}]}}
