@@ -173,6 +173,9 @@ func TestWatchBeginsWithWhatExists(t *testing.T) {
 	expect(watch.Modified)
 	must(t, f.Delete(ctx, hooks.RefOf(obj), hooks.DeleteOptions{}))
 	expect(watch.Deleted)
+	if sent := f.requests.Requests()[1]; sent.URL.Query().Get("resourceVersion") != "0" {
+		t.Errorf("%s would wait for the server's cache", sent)
+	}
 	w.Stop()
 	w.Stop()
 	if event, open := <-w.ResultChan(); open {

@@ -13,7 +13,8 @@ import (
 
 // Watch delivers the objects of one kind and then their changes, until it is
 // stopped, ctx ends or the server ends it. It sends no Error or Bookmark event:
-// on an error the channel closes. See [hooks.Watcher].
+// on an error the channel closes. The first objects come from the server's
+// cache, and changes that it had yet to see follow them. See [hooks.Watcher].
 func (c *Client) Watch(ctx context.Context, opts hooks.WatchOptions) (watch.Interface, error) {
 	op := operation{verb: verbWatch, target: hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}}
 	var started watch.Interface
@@ -21,6 +22,9 @@ func (c *Client) Watch(ctx context.Context, opts hooks.WatchOptions) (watch.Inte
 		ctx, cancel := context.WithCancel(ctx)
 		body, err := c.conn.stream(ctx, cancel, withParams(c.conn.request(http.MethodGet, path), params{
 			"watch": "true", "labelSelector": opts.LabelSelector, "fieldSelector": opts.FieldSelector,
+			// Start from the server's cache as it is. Otherwise Kubernetes 1.34 waits for
+			// the cache to catch up, which with an older etcd fails after three seconds.
+			"resourceVersion": "0",
 		}))
 		if err != nil {
 			cancel()

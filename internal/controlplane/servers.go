@@ -72,6 +72,9 @@ func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
 		"--audit-policy-file="+c.path(auditPolicyFile),
 		"--audit-log-path="+c.audit.path,
 		"--audit-log-maxsize=100000",
+		// Streaming lists need a newer etcd than conda-forge's. With them, a watch
+		// from the latest version of a quiet kind fails after three seconds.
+		"--feature-gates=WatchList=false",
 		// These keep what the server dials on loopback, whatever a chart registers.
 		"--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none",
