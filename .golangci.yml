@@ -2,6 +2,8 @@ version: "2"
 
 run:
   timeout: 15m
+  # Paths below start at this file, in nested modules too.
+  relative-path-mode: cfg
 
 linters:
   default: standard
@@ -66,6 +68,20 @@ linters:
             - "!${base-path}/internal/bench/**"
           deny:
             - {pkg: k8s.io/client-go, desc: apply/kube is the only library package that links client-go}
+            - {pkg: github.com/keelson-sdk/keelson/apply/kube, desc: it links client-go}
+            - {pkg: github.com/keelson-sdk/keelson/internal/controlplane, desc: it links client-go}
+        heavy:
+          files:
+            - $all
+            - "!${base-path}/examples/controller/**"
+            - "!${base-path}/internal/bench/**"
+            - "!${base-path}/internal/schema/gen/**"
+          deny:
+            - {pkg: k8s.io/api/, desc: typed clients and objects belong in a nested module}
+            - {pkg: k8s.io/client-go/discovery, desc: typed clients and objects belong in a nested module}
+            - {pkg: k8s.io/client-go/kubernetes, desc: typed clients and objects belong in a nested module}
+            - {pkg: k8s.io/client-go/restmapper, desc: typed clients and objects belong in a nested module}
+            - {pkg: k8s.io/kubernetes, desc: hosts cannot import it without replace lines}
         examples:
           files: ["${base-path}/examples/**", "!$test"]
           deny:
