@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
 // Limits on one input.
@@ -34,12 +35,7 @@ type Problem struct {
 	Message string
 }
 
-func (p *Problem) Error() string {
-	if p.Line == 0 {
-		return p.Message
-	}
-	return fmt.Sprintf("line %d: %s", p.Line, p.Message)
-}
+func (p *Problem) Error() string { return Locate("", p.Line, p.Message) }
 
 // AsProblem returns the problem in err, or makes one with no line.
 func AsProblem(err error) *Problem {
@@ -168,4 +164,17 @@ func TypeName(value any) string {
 		return "a boolean"
 	}
 	return "a number"
+}
+
+// Locate puts a file and a line before message. Either may be unknown.
+func Locate(file string, line int, message string) string {
+	switch file = safetext.Line(file); {
+	case file != "" && line > 0:
+		return fmt.Sprintf("%s:%d: %s", file, line, message)
+	case file != "":
+		return file + ": " + message
+	case line > 0:
+		return fmt.Sprintf("line %d: %s", line, message)
+	}
+	return message
 }

@@ -1,0 +1,93 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/yamldoc"
+)
+
+// collector finds the objects in one document. Paths start at the document's root.
+type collector struct {
+	opts     Options
+	document yamldoc.Document
+	set      *Set
+}
+
+func (c collector) position(path []string) Position {
+	return Position{c.opts.Name, c.document.Line(path...)}
+}
+
+func (c collector) fail(path []string, format string, args ...any) error {
+	return &Error{c.position(path), fmt.Sprintf(format, args...)}
+}
+
+func below(path []string, names ...string) []string { return slices.Concat(path, names) }
+
+func (c collector) collect(value any, path []string) error {
+	switch value := value.(type) {
+	case nil:
+		return nil
+	case []any:
+		for i, item := range value {
+			if err := c.collect(item, below(path, strconv.Itoa(i))); err != nil {
+				return err
+			}
+		}
+		return nil
+	case map[string]any:
+		dropPullNotice(value)
+		if len(value) == 0 {
+			return nil
+		}
+		if isList(value) {
+			return c.list(value, path)
+		}
+		if err := c.check(value, path); err != nil {
+			return err
+		}
+		c.set.Objects = append(c.set.Objects, &unstructured.Unstructured{Object: value})
+		return nil
+	}
+	return c.fail(path, "expected a Kubernetes object, found %s", yamldoc.TypeName(value))
+}
+
+// dropPullNotice removes the lines that helm prints before a chart from an OCI
+// registry. Where two renders were joined, they land in the last object of the first.
+func dropPullNotice(content map[string]any) {
+	_, pulled := content["Pulled"].(string)
+	if pulled {
+		delete(content, "Pulled")
+	}
+	if digest, ok := content["Digest"].(string); ok && (pulled || strings.HasPrefix(digest, "sha256:")) {
+		delete(content, "Digest")
+	}
+}
+
+// isList tells a List from a custom resource such as an AllowList, which has a name.
+func isList(content map[string]any) bool {
+	kind := object.String(content, "kind")
+	_, hasItems := content["items"]
+	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && object.String(content, "metadata", "name") == ""
+}
+
+func (c collector) list(content map[string]any, path []string) error {
+	path = below(path, "items")
+	if _, ok := content["items"].([]any); !ok && content["items"] != nil {
+		return c.fail(path, "the items of a List must be a list, not %s", yamldoc.TypeName(content["items"]))
+	}
+	// The API server leaves the type out of the items of a PodList and the like.
+	if kind := strings.TrimSuffix(object.String(content, "kind"), "List"); kind != "" {
+		for _, item := range object.Maps(content, "items") {
+			if item["kind"] == nil && item["apiVersion"] == nil {
+				item["kind"], item["apiVersion"] = kind, content["apiVersion"]
+			}
+		}
+	}
+	return c.collect(content["items"], path)
+}
