@@ -44,3 +44,10 @@ func IsMark(key string) bool {
 	}
 	return strings.HasPrefix(key, Prefix)
 }
+
+// Annotations of other tools that decide when, and whether, an object is removed.
+const (
+	ResourcePolicyAnnotation = "helm.sh/resource-policy"
+	SyncOptionsAnnotation    = "argocd.argoproj.io/sync-options"
+	WaveAnnotation           = "argocd.argoproj.io/sync-wave"
+)

@@ -1,0 +1,302 @@
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+const (
+	helmWeight       = "helm.sh/hook-weight"
+	helmDeletePolicy = "helm.sh/hook-delete-policy"
+	helmLogPolicy    = "helm.sh/hook-output-log-policy"
+	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
+)
+
+// Hook is what a hook's annotations ask for.
+type Hook struct {
+	Dialect Dialect `json:"dialect"`
+	// The three delete policies, with the dialect's default filled in.
+	DeleteBeforeCreation bool `json:"deleteBeforeCreation,omitempty"`
+	DeleteOnSuccess      bool `json:"deleteOnSuccess,omitempty"`
+	DeleteOnFailure      bool `json:"deleteOnFailure,omitempty"`
+	// Whether the event that ends the hook carries its logs.
+	LogOnSuccess bool `json:"logOnSuccess,omitempty"`
+	LogOnFailure bool `json:"logOnFailure,omitempty"`
+	// Timeout comes from keelson.dev/hook-timeout. Zero means [Timeouts].Hook.
+	Timeout metav1.Duration `json:"timeout,omitzero"`
+}
+
+// IsHook reports whether obj is a hook of any operation, as opposed to an
+// ordinary object. An object that Argo CD's Skip sets aside counts as a hook
+// that never runs.
+func IsHook(obj *unstructured.Unstructured) bool {
+	if obj == nil {
+		return false
+	}
+	annotations := obj.GetAnnotations()
+	if typed, ok := object.Field(obj.Object, "metadata", "annotations").(map[string]string); ok {
+		annotations = typed
+	}
+	_, argo := annotations[object.ArgoHookAnnotation]
+	events, helm := annotations[object.HelmHookAnnotation]
+	return argo || helm && !isLegacyCRD(events)
+}
+
+func isLegacyCRD(events string) bool { return slices.Equal(splitList(events), []string{"crd-install"}) }
+
+// role is the part that one object's annotations give it.
+type role struct {
+	hook     *Hook // nil for an ordinary object
+	triggers []trigger
+	never    string // why a hook runs in no operation
+	wave     int
+	recreate bool
+	warnings []string
+}
+
+// roleReader gathers every fault of an object, so that one run shows them all.
+type roleReader struct {
+	role
+	annotations map[string]string
+	faults      []error
+}
+
+func readRole(obj *unstructured.Unstructured, forced Dialect) (role, error) {
+	r := roleReader{annotations: map[string]string{}}
+	r.readAnnotations(obj)
+	if len(r.annotations) == 0 {
+		return r.role, errors.Join(r.faults...)
+	}
+	r.readSyncOptions()
+	if IsHook(obj) {
+		r.readHook(forced)
+	} else {
+		r.readOrdinary(forced)
+	}
+	return r.role, errors.Join(r.faults...)
+}
+
+func (r *roleReader) fault(format string, args ...any) {
+	r.faults = append(r.faults, fmt.Errorf(format, args...))
+}
+
+func (r *roleReader) warn(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *roleReader) has(key string) bool {
+	_, found := r.annotations[key]
+	return found
+}
+
+func (r *roleReader) readAnnotations(obj *unstructured.Unstructured) {
+	raw := object.Field(obj.Object, "metadata", "annotations")
+	fields, isMap := raw.(map[string]any)
+	if raw != nil && !isMap {
+		r.fault("metadata.annotations is not a map")
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		text, isString := fields[key].(string)
+		if !isString && fields[key] != nil {
+			r.fault("annotation %q is not a string; put its value in quotes", key)
+		}
+		r.annotations[key] = text
+	}
+}
+
+func (r *roleReader) readOrdinary(forced Dialect) {
+	if r.has(object.HelmHookAnnotation) {
+		r.warn("crd-install is a Helm 2 event; the object is applied as an ordinary one")
+		return
+	}
+	switch forced {
+	case Helm:
+		r.warnUnused(object.WaveAnnotation, "under Helm's rules")
+	case ArgoCD:
+		r.wave = r.number(object.WaveAnnotation, helmWeight)
+	default:
+		r.wave = r.number(object.WaveAnnotation)
+		r.warnUnused(helmWeight, "on an object that is not a hook")
+	}
+	for _, key := range []string{helmDeletePolicy, argoDeletePolicy, object.HookTimeoutAnnotation} {
+		r.warnUnused(key, "on an object that is not a hook")
+	}
+}
+
+func (r *roleReader) warnUnused(key, where string) {
+	if r.has(key) {
+		r.warn("%s has no effect %s", key, where)
+	}
+}
+
+func (r *roleReader) readHook(forced Dialect) {
+	r.hook = &Hook{Dialect: forced}
+	if forced == "" {
+		r.hook.Dialect = Helm
+		if r.has(object.ArgoHookAnnotation) {
+			r.hook.Dialect = ArgoCD
+		}
+	}
+	r.readTriggers()
+	if r.hook.Dialect == Helm && r.has(object.HelmHookAnnotation) {
+		r.wave = r.number(helmWeight)
+		r.readDeletePolicies(helmDeletePolicy)
+		r.hook.DeleteBeforeCreation = r.hook.DeleteBeforeCreation || !r.has(helmDeletePolicy)
+		r.warnUnused(object.WaveAnnotation, "on a Helm hook; use "+helmWeight)
+		r.warnUnused(argoDeletePolicy, "on a Helm hook; use "+helmDeletePolicy)
+	} else {
+		r.wave = r.number(object.WaveAnnotation, helmWeight)
+		r.readDeletePolicies(argoDeletePolicy, helmDeletePolicy)
+		r.hook.DeleteBeforeCreation = r.hook.DeleteBeforeCreation || !r.hook.DeleteOnSuccess && !r.hook.DeleteOnFailure
+	}
+	r.readLogPolicy()
+	r.readTimeout()
+}
+
+func (r *roleReader) readTriggers() {
+	helm := r.events(object.HelmHookAnnotation, helmTrigger, helmEvents, "test-failure", "crd-install")
+	argo := r.events(object.ArgoHookAnnotation, argoTrigger, argoEvents, "skip")
+	skip := slices.Contains(splitList(r.annotations[object.ArgoHookAnnotation]), "skip")
+	argoSyncs := slices.ContainsFunc(argo, func(t trigger) bool { return t.firesOn(Install) })
+	switch {
+	case r.hook.Dialect == Helm && r.has(object.HelmHookAnnotation):
+		r.triggers = helm
+	case skip && len(argo) == 0:
+		r.never = "its " + object.ArgoHookAnnotation + " annotation says Skip"
+		return
+	default:
+		r.triggers = argo
+		for _, t := range helm {
+			if t.firesOn(Install) || t.firesOn(Upgrade) {
+				if argoSyncs || skip {
+					continue
+				}
+				t.operations = []Operation{Install, Upgrade}
+			}
+			r.triggers = append(r.triggers, t)
+		}
+	}
+	if len(r.triggers) == 0 && len(r.faults) == 0 {
+		r.never = "it has only Helm 2 events, which Helm no longer runs"
+		r.warn("%s", r.never)
+	}
+}
+
+// events reads one hook annotation. The values in inert are known, but trigger nothing.
+func (r *roleReader) events(key string, lookUp func(string) (trigger, bool), valid string, inert ...string) []trigger {
+	if !r.has(key) {
+		return nil
+	}
+	events := splitList(r.annotations[key])
+	if len(events) == 0 {
+		r.fault("%s is empty; use %s", key, valid)
+	}
+	var triggers []trigger
+	for _, event := range events {
+		if t, known := lookUp(event); known {
+			triggers = append(triggers, t)
+		} else if !slices.Contains(inert, event) {
+			r.fault("%s has the unknown value %q; use %s", key, event, valid)
+		}
+	}
+	return triggers
+}
+
+// number reads the first of keys that has a value.
+func (r *roleReader) number(keys ...string) int {
+	for _, key := range keys {
+		text := strings.TrimSpace(r.annotations[key])
+		if text == "" {
+			r.warnUnused(key, "while it is empty")
+			continue
+		}
+		number, err := strconv.Atoi(text)
+		if err != nil {
+			r.fault("%s is %q, which is not a whole number", key, text)
+		}
+		return number
+	}
+	return 0
+}
+
+func (r *roleReader) readDeletePolicies(keys ...string) {
+	for _, key := range keys {
+		for _, policy := range splitList(r.annotations[key]) {
+			switch strings.ReplaceAll(policy, "-", "") {
+			case "beforehookcreation":
+				r.hook.DeleteBeforeCreation = true
+			case "hooksucceeded":
+				r.hook.DeleteOnSuccess = true
+			case "hookfailed":
+				r.hook.DeleteOnFailure = true
+			default:
+				valid := "before-hook-creation, hook-succeeded or hook-failed"
+				if key == argoDeletePolicy {
+					valid = "BeforeHookCreation, HookSucceeded or HookFailed"
+				}
+				r.fault("%s has the unknown value %q; use %s", key, policy, valid)
+			}
+		}
+	}
+}
+
+func (r *roleReader) readLogPolicy() {
+	for _, policy := range splitList(r.annotations[helmLogPolicy]) {
+		switch policy {
+		case "hook-succeeded":
+			r.hook.LogOnSuccess = true
+		case "hook-failed":
+			r.hook.LogOnFailure = true
+		default:
+			r.fault("%s has the unknown value %q; use hook-succeeded or hook-failed", helmLogPolicy, policy)
+		}
+	}
+}
+
+func (r *roleReader) readTimeout() {
+	if !r.has(object.HookTimeoutAnnotation) {
+		return
+	}
+	text := strings.TrimSpace(r.annotations[object.HookTimeoutAnnotation])
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		r.fault("%s is %q; use a positive duration such as 90s or 20m", object.HookTimeoutAnnotation, text)
+	}
+	r.hook.Timeout.Duration = timeout
+}
+
+func (r *roleReader) readSyncOptions() {
+	options := splitList(r.annotations[object.SyncOptionsAnnotation])
+	r.recreate = slices.Contains(options, "replace=true") && slices.Contains(options, "force=true")
+	for _, option := range options {
+		name, value, _ := strings.Cut(option, "=")
+		switch {
+		case name == "prune" || name == "delete":
+			// A typing error here would cost the object its protection.
+			if value != "true" && value != "false" && value != "confirm" {
+				r.fault("%s has the unknown value %q; use false or confirm", object.SyncOptionsAnnotation, option)
+			}
+		case (name == "prunelast" || name == "skipdryrunonmissingresource") && (value == "true" || value == "false"):
+		case option == "serversideapply=true" || option == "replace=false" || option == "force=false":
+		case option == "replace=true" || option == "force=true":
+			if !r.recreate {
+				r.warn("sync option %q has no effect alone; Replace=true,Force=true re-creates the object", option)
+			}
+		default:
+			r.warn("sync option %q has no meaning here", option)
+		}
+	}
+	if policy := splitList(r.annotations[object.ResourcePolicyAnnotation]); len(policy) > 0 && !slices.Contains(policy, "keep") {
+		r.warn("%s is %q; only keep has a meaning", object.ResourcePolicyAnnotation, strings.Join(policy, ","))
+	}
+}

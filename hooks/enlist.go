@@ -1,0 +1,105 @@
+package hooks
+
+import (
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// hookIdentity is the same for one hook in every run.
+type hookIdentity struct {
+	object.Key
+	phase Phase
+}
+
+func (h *HookState) identity() hookIdentity {
+	id := hookIdentity{h.Object.key(), h.Phase}
+	if h.Cursor.ID != "" {
+		id.Name = h.Cursor.ID
+	}
+	return id
+}
+
+// enlistHooks gives each hook of a new run its record, with what the run before it achieved.
+func (s *State) enlistHooks(plan *Plan, previous State) {
+	again := previous.Revision == s.Revision && previous.Operation == s.Operation && previous.Cursor.Request != restartRequest
+	earlier := map[hookIdentity]HookState{}
+	history := slices.Concat(previous.Cursor.Ran, previous.Hooks)
+	for _, h := range history {
+		earlier[h.identity()] = h
+	}
+	for _, t := range plan.hooks {
+		h := s.newHookState(t)
+		if old, found := earlier[h.identity()]; found {
+			h.inherit(old, again && h.Phase != PhaseFailure)
+			delete(earlier, h.identity())
+		}
+		s.Hooks = append(s.Hooks, h)
+	}
+	s.reuseFinishedEvents()
+	for _, h := range history {
+		if _, unclaimed := earlier[h.identity()]; unclaimed && again && h.isWorkload() && h.Status == HookSucceeded {
+			s.Cursor.Ran = append(s.Cursor.Ran, h)
+		}
+	}
+}
+
+func (s *State) newHookState(t *task) HookState {
+	h := HookState{Object: t.ref, Phase: t.phase, Status: HookPending, Cursor: hookCursor{Hook: *t.hook, Stage: t.stage}}
+	if t.generatesName() {
+		h.Cursor.ID = t.ref.Name + "#" + t.id
+		h.Object.Name = object.GeneratedName(t.ref.Name, s.Cursor.Series, strconv.Itoa(s.Run), string(t.phase), h.Cursor.ID)
+	}
+	if seconds, expires := object.ExpiresAfter(t.obj); expires {
+		h.Cursor.TTL = &seconds
+	}
+	if t.key.IsJob() && object.Bool(t.obj.Object, "spec", "manualSelector") {
+		if selector := podSelectorOf(t.obj); selector != nil {
+			h.Cursor.Pods = selector.String()
+		}
+	}
+	return h
+}
+
+func (h *HookState) podSelector() string {
+	if h.Cursor.Pods != "" {
+		return h.Cursor.Pods
+	}
+	return labels.Set{"job-name": h.Object.Name}.String()
+}
+
+// inherit takes over from the same hook in the run before. Its success counts
+// only if that run was of the same revision and operation.
+func (h *HookState) inherit(old HookState, counts bool) {
+	switch {
+	case !h.isWorkload():
+		h.Cursor.Written = counts && (old.Status == HookSucceeded || old.Cursor.Written)
+	case old.Status == HookSucceeded && counts:
+		h.Object, h.Status, h.UID, h.Reused, h.Deleted = old.Object, HookSucceeded, old.UID, true, old.Deleted
+	case old.Cursor.Unfinished && !old.Deleted:
+		h.Cursor.Previous = predecessor{Name: old.Object.Name, UID: old.UID, Counts: counts}
+	case old.UID == "":
+		h.Cursor.Previous = old.Cursor.Previous
+		h.Cursor.Previous.Counts = old.Cursor.Previous.Counts && counts
+	}
+}
+
+// reuseFinishedEvents spares a retry from re-creating, only to delete them
+// again, the supporting hooks of a Helm event that had wholly succeeded.
+// Cleanup still looks for them.
+func (s *State) reuseFinishedEvents() {
+	unfinished := map[string]bool{operationGroup: true}
+	for _, h := range s.Hooks {
+		if !h.Reused && !h.Cursor.Written {
+			unfinished[h.group()] = true
+		}
+	}
+	for i := range s.Hooks {
+		if h := &s.Hooks[i]; !unfinished[h.group()] && h.Cursor.Written && h.Cursor.Hook.DeleteOnSuccess {
+			h.Status, h.Reused = HookSucceeded, true
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package hooks
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+const otherKinds = "*"
+
+// kindOrder puts what an object needs before the object. It is Helm's order,
+// except that webhooks and policies follow custom resources: a webhook
+// registered first would refuse them until its own pods were up.
+var kindOrder = []string{
+	"Namespace", "CustomResourceDefinition", "PriorityClass", "RuntimeClass",
+	"NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget",
+	"ServiceAccount", "Secret", "ConfigMap",
+	"StorageClass", "PersistentVolume", "PersistentVolumeClaim",
+	"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service",
+	"DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler",
+	"StatefulSet", "Job", "CronJob", "IngressClass", "Ingress", "APIService",
+	otherKinds,
+	"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+}
+
+func rankOf(key object.Key) int {
+	// A custom resource may share a built-in kind's name, as Knative's Service does.
+	builtIn := !strings.Contains(key.Group, ".") || strings.HasSuffix(key.Group, ".k8s.io")
+	if rank := slices.Index(kindOrder, key.Kind); builtIn && rank >= 0 {
+		return rank
+	}
+	return otherKindsRank()
+}
+
+func otherKindsRank() int { return slices.Index(kindOrder, otherKinds) }
+
+func byKind(a, b *task) int {
+	if a.rank != b.rank {
+		return cmp.Compare(a.rank, b.rank)
+	}
+	return cmp.Or(cmp.Compare(a.key.Kind, b.key.Kind), byName(a, b))
+}
+
+func byName(a, b *task) int {
+	if a.key.Name != b.key.Name {
+		return cmp.Compare(a.key.Name, b.key.Name)
+	}
+	return cmp.Or(
+		cmp.Compare(a.rank, b.rank),
+		cmp.Compare(a.key.Namespace, b.key.Namespace),
+		cmp.Compare(a.key.Group, b.key.Group),
+		cmp.Compare(a.id, b.id),
+	)
+}

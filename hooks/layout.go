@@ -1,0 +1,275 @@
+package hooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// layout turns checked tasks into a plan's stages.
+type layout struct {
+	plan  *Plan
+	opts  PlanOptions
+	skips skipper
+
+	byPhase map[Phase][]*task
+	// unplaced are the Namespaces and CRDs that no stage holds yet.
+	unplaced map[object.Key]*task
+	crdOf    map[schema.GroupKind]object.Key
+	// ungated are the applied objects that no stage awaits yet.
+	ungated []*task
+}
+
+// Argo CD cleans up when the operation ends; Helm, when each event does.
+const operationGroup = "operation"
+
+func groupOf(dialect Dialect, phase Phase) string {
+	if dialect == ArgoCD || phase == PhaseFailure {
+		return operationGroup
+	}
+	return string(phase)
+}
+
+func (l *layout) build(tasks, prunes []*task) {
+	l.sortIntoPhases(tasks)
+	l.addPhase(PhasePre)
+	switch op := l.plan.operation; {
+	case op.applies():
+		l.addSync(l.unwanted(prunes))
+	case op == Delete:
+		l.addTeardown(tasks, prunes)
+	default:
+		l.addPhase(PhaseMain)
+		l.addCleanUp(PhaseMain, operationGroup)
+	}
+	l.plan.successEnd = len(l.plan.stages)
+	l.addFailureHooks()
+	l.markAwaitedHooks()
+}
+
+func (l *layout) sortIntoPhases(tasks []*task) {
+	l.byPhase, l.unplaced, l.crdOf = map[Phase][]*task{}, map[object.Key]*task{}, map[schema.GroupKind]object.Key{}
+	for _, t := range tasks {
+		for _, message := range t.warnings {
+			l.plan.warnings = append(l.plan.warnings, Diagnosis{Object: t.ref, Reason: ReasonNoEffect, Message: message})
+		}
+		if l.plan.operation != Delete {
+			l.plan.wanted = append(l.plan.wanted, t.key)
+		}
+		if t.key.IsCRD() {
+			l.plan.crds = append(l.plan.crds, t.obj)
+			l.crdOf[object.DefinedKind(t.obj)] = t.key
+		}
+		for _, phase := range l.phasesOf(t) {
+			placed := *t
+			placed.phase = phase
+			l.byPhase[phase] = append(l.byPhase[phase], &placed)
+			if t.isFoundation() && l.unplaced[t.key] == nil && phase != PhaseFailure {
+				l.unplaced[t.key] = &placed
+			}
+		}
+	}
+	for _, name := range l.skips.Names {
+		if !slices.ContainsFunc(tasks, func(t *task) bool { return t.hook != nil && t.isCalled(name) }) {
+			l.plan.warnings = append(l.plan.warnings, Diagnosis{Reason: ReasonNoEffect, Message: fmt.Sprintf("there is no hook %q to skip", name)})
+		}
+	}
+}
+
+// phasesOf says when t is written, and records why if it never is.
+func (l *layout) phasesOf(t *task) []Phase {
+	op := l.plan.operation
+	switch {
+	case t.hook == nil && op.applies():
+		return []Phase{PhaseMain}
+	case t.hook == nil && op == Delete:
+		return nil
+	case t.hook == nil:
+		l.skip(t, "a test applies no ordinary object")
+		return nil
+	}
+	why := cmp.Or(t.never, fmt.Sprintf("it is not a hook of %s", op))
+	var phases []Phase
+	for _, phase := range []Phase{PhasePre, PhaseMain, PhasePost, PhaseFailure} {
+		if !slices.ContainsFunc(t.triggers, func(trig trigger) bool { return trig.phase == phase && trig.firesOn(op) }) {
+			continue
+		}
+		if l.skips.skips(t, phase) {
+			why = "the hook was skipped"
+		} else {
+			phases = append(phases, phase)
+		}
+	}
+	if len(phases) == 0 {
+		l.skip(t, why)
+	}
+	return phases
+}
+
+func (l *layout) skip(t *task, why string) {
+	l.plan.skipped = append(l.plan.skipped, Diagnosis{Object: t.ref, Reason: ReasonSkipped, Message: why})
+}
+
+func (l *layout) addSync(prunes []*task) {
+	l.addPhase(PhaseMain)
+	early, late := partition(prunes, func(t *task) bool { return !object.HasSyncOption(t.obj, "PruneLast=true") && !t.isFoundation() })
+	// An old object can keep its successor from starting, by holding a host
+	// port or a volume, so prunes do not wait for health unless they ask to.
+	l.addPrunes(PhaseMain, early)
+	finish := func() {
+		l.addGate(PhaseMain)
+		l.addPrunes(PhaseMain, late)
+		late = nil
+	}
+	for _, wave := range wavesOf(l.byPhase[PhasePost]) {
+		if l.opts.HealthBeforePostHooks || slices.ContainsFunc(wave, func(t *task) bool { return t.hook.Dialect == ArgoCD }) {
+			finish()
+		}
+		l.addWave(PhasePost, wave)
+	}
+	l.addCleanUp(PhasePost, string(PhasePost))
+	if !l.opts.NoWait {
+		l.addGate(PhasePost)
+	}
+	l.addPrunes(PhasePost, late)
+	l.addCleanUp(PhasePost, operationGroup)
+}
+
+func (l *layout) addPhase(phase Phase) {
+	for _, wave := range wavesOf(l.byPhase[phase]) {
+		l.addGate(phase)
+		l.addWave(phase, wave)
+	}
+	l.addCleanUp(phase, string(phase))
+}
+
+func wavesOf(tasks []*task) [][]*task {
+	tasks = slices.Clone(tasks)
+	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.wave, b.wave) })
+	return runsOf(tasks, func(a, b *task) bool { return a.wave == b.wave })
+}
+
+func (l *layout) addWave(phase Phase, tasks []*task) {
+	wave := tasks[0].wave
+	l.addFoundations(phase, wave, tasks)
+	tasks = slices.DeleteFunc(slices.Clone(tasks), (*task).isFoundation)
+	hooks, ordinary := partition(tasks, func(t *task) bool { return t.hook != nil })
+	workloads, supporting := partition(hooks, (*task).isWorkload)
+	l.addWrites(phase, ActionWriteHooks, wave, supporting)
+	l.addWrites(phase, ActionApply, wave, ordinary)
+	l.ungated = append(l.ungated, ordinary...)
+
+	slices.SortFunc(workloads, byName)
+	serial, together := partition(workloads, func(t *task) bool { return t.hook.Dialect == Helm })
+	for _, t := range serial {
+		l.addWrites(phase, ActionRunHooks, wave, []*task{t})
+	}
+	l.addWrites(phase, ActionRunHooks, wave, together)
+}
+
+// addFoundations places the wave's own Namespaces and CRDs, and pulls forward
+// later ones that the wave needs.
+func (l *layout) addFoundations(phase Phase, wave int, tasks []*task) {
+	var foundations []*task
+	place := func(t *task) {
+		if t != nil && !t.placed {
+			t.placed = true
+			foundations = append(foundations, t)
+		}
+	}
+	for _, t := range tasks {
+		if t.isFoundation() {
+			place(t)
+			delete(l.unplaced, t.key)
+		}
+	}
+	for _, t := range tasks {
+		crd, custom := l.crdOf[t.key.GroupKind()]
+		t.definedHere = custom
+		place(l.unplaced[crd])
+		place(l.unplaced[object.Key{Kind: "Namespace", Name: t.key.Namespace}])
+	}
+	slices.SortFunc(foundations, byKind)
+	hooks, ordinary := partition(foundations, func(t *task) bool { return t.hook != nil })
+	l.addWrites(phase, ActionWriteHooks, wave, hooks)
+	l.addWrites(phase, ActionApply, wave, ordinary)
+	crds, _ := partition(ordinary, func(t *task) bool { return t.key.IsCRD() })
+	l.addAwait(phase, wave, crds)
+}
+
+func (l *layout) addWrites(phase Phase, action Action, wave int, tasks []*task) {
+	for _, t := range tasks {
+		t.stage = len(l.plan.stages)
+		if t.hook != nil {
+			t.record = len(l.plan.hooks)
+			l.plan.hooks = append(l.plan.hooks, t)
+		}
+	}
+	l.add(phase, action, wave, tasks)
+}
+
+func (l *layout) add(phase Phase, action Action, wave int, tasks []*task) {
+	if len(tasks) > 0 {
+		l.plan.stages = append(l.plan.stages, &stage{phase: phase, action: action, wave: wave, tasks: tasks})
+	}
+}
+
+func (l *layout) addGate(phase Phase) {
+	if len(l.ungated) > 0 {
+		l.addAwait(phase, l.ungated[0].wave, l.ungated)
+		l.ungated = nil
+	}
+}
+
+func (l *layout) addAwait(phase Phase, wave int, tasks []*task) {
+	for _, t := range tasks {
+		t.awaited = true
+	}
+	l.add(phase, ActionAwait, wave, tasks)
+}
+
+// addCleanUp adds a stage even if it deletes nothing, since Jobs that stay get
+// their time to live back there.
+func (l *layout) addCleanUp(phase Phase, group string) {
+	members, _ := partition(l.plan.hooks, func(t *task) bool { return groupOf(t.hook.Dialect, t.phase) == group })
+	if len(members) == 0 && (group != operationGroup || len(l.byPhase[PhaseFailure]) == 0) {
+		return
+	}
+	deleted, _ := partition(members, func(t *task) bool {
+		return t.hook.DeleteOnSuccess && (!object.HoldsData(t.obj) || object.AllowsDelete(t.obj))
+	})
+	slices.Reverse(deleted)
+	l.plan.stages = append(l.plan.stages, &stage{phase: phase, action: ActionCleanUp, tasks: deleted, group: group})
+}
+
+// addFailureHooks starts them in one batch: their waves sort but do not gate.
+func (l *layout) addFailureHooks() {
+	workloads, supporting := partition(slices.Concat(wavesOf(l.byPhase[PhaseFailure])...), (*task).isWorkload)
+	l.addWrites(PhaseFailure, ActionWriteHooks, 0, supporting)
+	l.addWrites(PhaseFailure, ActionRunHooks, 0, workloads)
+}
+
+func (l *layout) markAwaitedHooks() {
+	// Failure hooks do not follow the others on the way to success.
+	jobFollows := map[bool]bool{}
+	for _, t := range slices.Backward(l.plan.hooks) {
+		onFailure := t.phase == PhaseFailure
+		t.awaited = jobFollows[onFailure]
+		jobFollows[onFailure] = jobFollows[onFailure] || t.isWorkload()
+	}
+}
+
+func partition(tasks []*task, test func(*task) bool) (passed, others []*task) {
+	for _, t := range tasks {
+		if test(t) {
+			passed = append(passed, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	return passed, others
+}

@@ -1,0 +1,161 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/internal/clock"
+)
+
+// Machine runs plans. It keeps nothing between calls, so one Machine can serve
+// many goroutines. Only Applier, Deleter and Getter are required.
+type Machine struct {
+	Applier Applier
+	Deleter Deleter
+	// Getter may also be a [Lister], a [Watcher] and a [LogReader].
+	Getter Getter
+
+	// Owner is marked on every object written, and only objects so marked are
+	// pruned. Its name must be a valid label value.
+	Owner types.NamespacedName
+	// FieldManager is "keelson" by default.
+	FieldManager string
+	Policy       Policy
+	Timeouts     Timeouts
+	Retry        Retry
+	// PollInterval is the longest time between two looks at an awaited object; 2 s by default.
+	PollInterval time.Duration
+	// Concurrency bounds the calls in flight; 8 by default.
+	Concurrency int
+
+	// Health judges objects. Nil knows built-in kinds and common conventions.
+	Health *health.Checker
+	// Prepare, if set, decides what is written for an ordinary object. It is
+	// given a fresh read, which is nil if the object is missing, and is called
+	// from several goroutines. It must not modify its arguments. An error that
+	// is a [*Diagnosis] becomes the run's failure as it is.
+	Prepare func(ctx context.Context, desired, live *unstructured.Unstructured) (Write, error)
+
+	// OnEvent is called in order, on the goroutine that steps.
+	OnEvent func(Event)
+	Logger  *slog.Logger
+	Clock   Clock
+}
+
+// Write is the answer of [Machine].Prepare.
+type Write struct {
+	// Object is applied instead of the manifest, unless nil.
+	Object *unstructured.Unstructured
+	// Live replaces the read, unless nil. Set it if Prepare itself wrote to the object.
+	Live *unstructured.Unstructured
+	// Unchanged says that no write is needed. A live object still gates its wave.
+	Unchanged bool
+}
+
+// Policy holds the opt-ins. The zero value destroys nothing that holds data
+// and takes nothing from another owner.
+type Policy struct {
+	// Adopt takes over existing objects that are someone else's.
+	Adopt bool
+	// DeleteProtected allows deleting PersistentVolumeClaims, PersistentVolumes,
+	// Namespaces, CRDs, StatefulSets that delete their claims, and the owners of
+	// any of these. The annotation keelson.dev/allow-delete: "true" allows it for one object.
+	DeleteProtected bool
+	// DeleteConfirmed allows deleting objects with the sync option Prune=confirm or Delete=confirm.
+	DeleteConfirmed bool
+	// RecreateImmutable deletes and re-creates an object when the server refuses to change it.
+	RecreateImmutable bool
+	// FailOnConflict fails an apply that meets another manager's fields, instead of taking them.
+	FailOnConflict bool
+}
+
+// Timeouts are the deadlines. Zero means the default. They count from times in
+// the [State], and so survive a restart.
+type Timeouts struct {
+	// Hook bounds each hook that has no keelson.dev/hook-timeout; 5 minutes by default.
+	Hook time.Duration
+	// Health bounds each wave's writes, and then its health; 5 minutes by default.
+	Health time.Duration
+	// Deletion bounds each deletion; 2 minutes by default.
+	Deletion time.Duration
+	// Operation bounds the run up to its cleanup; none by default.
+	Operation time.Duration
+	// FirstStatus is how long a custom resource may have no status, once all
+	// else is healthy, before it passes as not checked. By default that is 10 s,
+	// or 30 s for a kind with a health rule of its own.
+	FirstStatus time.Duration
+}
+
+// Retry governs passing errors: throttling, timeouts, an unreachable server or
+// webhook. Other errors fail the run at once.
+type Retry struct {
+	// Limit is the number of retries without progress; 25 by default, none if negative.
+	Limit int
+	// The delay doubles from MinDelay to MaxDelay; from 200 ms to 15 s by default.
+	MinDelay, MaxDelay time.Duration
+}
+
+// Step takes one step of plan from state, without waiting for anything, and
+// returns the new state and when to step again. That time is zero exactly when
+// there is nothing left to do.
+//
+// Save the new state by compare-and-swap, and never step from one that you
+// failed to save. A step starts or destroys only what the state it was given
+// justifies, so a crash or a second driver only repeats a step harmlessly.
+//
+// A plan other than the state's supersedes it, once its running hooks have
+// ended. A failure is an outcome in the state. An error means that the step
+// could not be taken, and comes with the state unchanged.
+func (m Machine) Step(ctx context.Context, plan *Plan, state State) (State, time.Duration, error) {
+	s, err := m.withDefaults().step(ctx, plan, state, nil)
+	if err != nil {
+		return state, 0, err
+	}
+	return s.state, s.pollAfter, nil
+}
+
+func (m Machine) withDefaults() Machine {
+	m.FieldManager = cmp.Or(m.FieldManager, "keelson")
+	m.Timeouts.Hook = positiveOr(m.Timeouts.Hook, 5*time.Minute)
+	m.Timeouts.Health = positiveOr(m.Timeouts.Health, 5*time.Minute)
+	m.Timeouts.Deletion = positiveOr(m.Timeouts.Deletion, 2*time.Minute)
+	m.Retry.Limit = cmp.Or(m.Retry.Limit, 25)
+	m.Retry.MinDelay = positiveOr(m.Retry.MinDelay, 200*time.Millisecond)
+	m.Retry.MaxDelay = positiveOr(m.Retry.MaxDelay, 15*time.Second)
+	m.PollInterval = positiveOr(m.PollInterval, 2*time.Second)
+	m.Concurrency = positiveOr(m.Concurrency, 8)
+	if m.Clock == nil {
+		m.Clock = clock.System{}
+	}
+	if m.Logger == nil {
+		m.Logger = slog.New(slog.DiscardHandler)
+	}
+	return m
+}
+
+func positiveOr[T int | time.Duration](value, fallback T) T {
+	if value > 0 {
+		return value
+	}
+	return fallback
+}
+
+func (m Machine) check() error {
+	if m.Applier == nil || m.Deleter == nil || m.Getter == nil {
+		return errors.New("the machine needs an Applier, a Deleter and a Getter")
+	}
+	if faults := validation.IsValidLabelValue(m.Owner.Name); len(faults) > 0 {
+		return fmt.Errorf("owner name %q: %s", m.Owner.Name, strings.Join(faults, "; "))
+	}
+	return nil
+}

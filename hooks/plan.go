@@ -1,0 +1,230 @@
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/redact"
+)
+
+// PlanOptions shape a plan. The zero value runs every hook by its own tool's
+// rules, prunes nothing and waits for health at the end.
+type PlanOptions struct {
+	// Revision names this rendering of the objects; by default it is a digest
+	// of them. A Job that succeeded is not run again for the same revision and
+	// operation, so a host whose rendering is not repeatable must supply one.
+	Revision string
+	// Dialect forces one tool's rules on every object.
+	Dialect Dialect
+	// SkipHooks leaves hooks out.
+	SkipHooks SkipHooks
+	// NoWait drops the wait for health after the last wave. Hooks, and what
+	// they wait for, are still awaited.
+	NoWait bool
+	// HealthBeforePostHooks makes Helm's post hooks wait for health, as Argo
+	// CD's always do. Some charts' pods need the hook first, and then hang.
+	HealthBeforePostHooks bool
+	// Prune lists objects to remove. Only their type and metadata are read. One
+	// that is also among the plan's objects is left alone, unless the operation
+	// is Delete. One with a UID is removed only if the live object has that UID.
+	Prune []*unstructured.Unstructured
+}
+
+// SkipHooks selects hooks to leave out of a plan.
+type SkipHooks struct {
+	All bool
+	// Events are annotation values of either tool, such as "pre-upgrade" or
+	// "PreSync". Each skips its phase for the hooks of both tools.
+	Events []string
+	// Names are written "name" or "Kind/name".
+	Names []string
+}
+
+// Action is what a stage does with its tasks.
+type Action string
+
+// The actions.
+const (
+	// ActionWriteHooks writes supporting hooks, one after another.
+	ActionWriteHooks Action = "write-hooks"
+	// ActionRunHooks starts hook Jobs and Pods together, and waits for their results.
+	ActionRunHooks Action = "run-hooks"
+	// ActionApply applies ordinary objects, those of one kind in parallel.
+	ActionApply Action = "apply"
+	// ActionAwait waits until applied objects are healthy.
+	ActionAwait Action = "await"
+	// ActionPrune deletes objects, unless they must be spared, and waits until they are gone.
+	ActionPrune Action = "prune"
+	// ActionCleanUp deletes hooks whose policy asks for it after success.
+	ActionCleanUp Action = "clean-up"
+)
+
+// Stage is a part of a plan that ends before the next begins.
+type Stage struct {
+	Phase  Phase  `json:"phase"`
+	Action Action `json:"action"`
+	// Wave is the sync wave or hook weight.
+	Wave  int    `json:"wave"`
+	Tasks []Task `json:"tasks"`
+}
+
+// Task is one object in a stage.
+type Task struct {
+	Object Ref `json:"object"`
+	// GenerateName says that Object.Name is a prefix, which each run completes.
+	GenerateName bool `json:"generateName,omitempty"`
+	// Hook is nil for an ordinary object.
+	Hook *Hook `json:"hook,omitempty"`
+}
+
+// Plan is the order of one operation. It never changes once made.
+type Plan struct {
+	operation Operation
+	revision  string
+	// digest covers the revision and the layout, to which a State's indexes refer.
+	digest string
+	// stages[:successEnd] lead to success; the rest run after a failure.
+	stages     []*stage
+	successEnd int
+	hooks      []*task
+	crds       []*unstructured.Unstructured
+	// wanted holds every object that stays, hooks of other operations included.
+	wanted   []object.Key
+	skipped  []Diagnosis
+	warnings []Diagnosis
+	secrets  []*unstructured.Unstructured
+}
+
+type stage struct {
+	phase  Phase
+	action Action
+	wave   int
+	tasks  []*task
+	// group is whose hooks an ActionCleanUp stage settles.
+	group string
+}
+
+type task struct {
+	role
+	obj  *unstructured.Unstructured
+	ref  Ref
+	key  object.Key
+	rank int
+	// id tells apart, and orders, hooks that share a generateName prefix.
+	id    string
+	phase Phase
+	// stage and record are where the task's result is marked and saved.
+	stage, record int
+	// placed says that a stage holds this Namespace or CRD already.
+	placed bool
+	// awaited says that a later stage relies on the object's health.
+	awaited bool
+	// definedHere says that the object's CRD is part of the plan.
+	definedHere bool
+	// uid is the only incarnation that a prune may take, unless empty.
+	uid types.UID
+	// after is the hook whose object a prune removes.
+	after *task
+}
+
+func (t *task) generatesName() bool { return t.id != "" }
+
+func (t *task) isWorkload() bool { return isWorkload(t.key) }
+
+func (t *task) isFoundation() bool { return t.key.IsNamespace() || t.key.IsCRD() }
+
+func isWorkload(key object.Key) bool { return key.IsJob() || key.IsPod() }
+
+// NewPlan orders objects for one operation. It reads no cluster, and the order
+// of objects does not matter. Namespaced objects must have their namespace set.
+// The plan refers to the objects, which must not be changed while it is in use.
+//
+// Every object is planned, listed by [Plan.Skipped], or named in the error,
+// which joins one [*Diagnosis] for each object at fault.
+func NewPlan(objects []*unstructured.Unstructured, op Operation, opts PlanOptions) (*Plan, error) {
+	if !op.valid() {
+		return nil, fmt.Errorf("unknown operation %q; use install, upgrade, rollback, delete or test", op)
+	}
+	if opts.Dialect != "" && opts.Dialect != Helm && opts.Dialect != ArgoCD {
+		return nil, fmt.Errorf("unknown dialect %q; use helm or argocd", opts.Dialect)
+	}
+	tasks, inputErr := readTasks(objects, opts.Dialect)
+	prunes, pruneErr := readPrunes(opts.Prune, opts.Dialect)
+	skips, skipErr := newSkipper(opts.SkipHooks, op)
+	if err := errors.Join(inputErr, pruneErr, skipErr); err != nil {
+		return nil, err
+	}
+
+	plan := &Plan{operation: op, revision: opts.Revision}
+	manifests := make([]*unstructured.Unstructured, len(tasks))
+	for i, t := range tasks {
+		manifests[i] = t.obj
+		if redact.IsSecret(t.obj) {
+			plan.secrets = append(plan.secrets, t.obj)
+		}
+	}
+	if plan.revision == "" {
+		plan.revision = revisionOf(manifests)
+	}
+	(&layout{plan: plan, opts: opts, skips: skips}).build(tasks, prunes)
+	plan.warnings = append(plan.warnings, needWarnings(plan, tasks)...)
+	plan.digest = plan.sumUp()
+	return plan, nil
+}
+
+func revisionOf(objects []*unstructured.Unstructured) string {
+	digests := make([]string, len(objects))
+	for i, obj := range objects {
+		digests[i] = object.Digest(obj)
+	}
+	return object.Revision(digests)
+}
+
+func (p *Plan) sumUp() string {
+	parts := []string{string(p.operation), p.revision}
+	for _, st := range p.stages {
+		parts = append(parts, string(st.phase), string(st.action), strconv.Itoa(len(st.tasks)))
+		for _, t := range st.tasks {
+			parts = append(parts, t.key.Group, t.key.Kind, t.key.Namespace, t.key.Name)
+		}
+	}
+	return object.Sum(16, parts...)
+}
+
+// Operation returns the operation that was planned.
+func (p *Plan) Operation() Operation { return p.operation }
+
+// Revision returns [PlanOptions].Revision, or the digest that stands in for it.
+func (p *Plan) Revision() string { return p.revision }
+
+// Skipped returns the objects that take no part in the operation, each with the reason.
+func (p *Plan) Skipped() []Diagnosis { return slices.Clone(p.skipped) }
+
+// Warnings returns what looks like a mistake but does not prevent a run.
+func (p *Plan) Warnings() []Diagnosis { return slices.Clone(p.warnings) }
+
+// Stages returns the stages in order. Those of [PhaseFailure] come last.
+func (p *Plan) Stages() []Stage {
+	stages := make([]Stage, 0, len(p.stages))
+	for _, st := range p.stages {
+		if len(st.tasks) == 0 {
+			continue
+		}
+		shown := Stage{Phase: st.phase, Action: st.action, Wave: st.wave, Tasks: make([]Task, len(st.tasks))}
+		for i, t := range st.tasks {
+			shown.Tasks[i] = Task{Object: t.ref, GenerateName: t.generatesName()}
+			if t.hook != nil {
+				hook := *t.hook
+				shown.Tasks[i].Hook = &hook
+			}
+		}
+		stages = append(stages, shown)
+	}
+	return stages
+}

@@ -1,0 +1,166 @@
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// readTasks checks every object, and returns them in an order that does not
+// depend on the input's.
+func readTasks(objects []*unstructured.Unstructured, forced Dialect) ([]*task, error) {
+	var faults []error
+	tasks := make([]*task, 0, len(objects))
+	for i, obj := range objects {
+		t, err := identify(obj, i)
+		if err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		if t.role, err = readRole(t.obj, forced); err != nil {
+			faults = append(faults, invalid(t.ref, strings.ReplaceAll(err.Error(), "\n", "; ")))
+			continue
+		}
+		if t.obj.GetName() == "" {
+			t.id = object.Digest(t.obj)[:16]
+		}
+		if t.hook == nil && t.generatesName() {
+			// Named by its content, the object stays the same from one run to the next.
+			t.ref.Name = object.GeneratedName(t.ref.Name, object.Digest(t.obj))
+			t.obj, t.key, t.id = object.With(t.obj, t.ref.Name, "metadata", "name"), t.ref.key(), ""
+		}
+		tasks = append(tasks, t)
+	}
+	slices.SortFunc(tasks, byKind)
+	for _, namesakes := range runsOf(tasks, func(a, b *task) bool { return a.key == b.key }) {
+		if namesakes[0].generatesName() {
+			for i, t := range namesakes {
+				t.id = strconv.Itoa(i + 1)
+			}
+		} else if clash(namesakes) {
+			faults = append(faults, invalid(namesakes[0].ref, "it is in the manifests more than once"))
+		}
+	}
+	return tasks, errors.Join(faults...)
+}
+
+func identify(obj *unstructured.Unstructured, index int) (*task, error) {
+	if obj == nil {
+		return nil, invalid(Ref{}, fmt.Sprintf("object %d is nil", index+1))
+	}
+	plain, err := object.Plain(obj)
+	if err != nil {
+		return nil, invalid(Ref{}, err.Error())
+	}
+	ref := RefOf(plain)
+	if ref.Name == "" {
+		ref.Name = plain.GetGenerateName()
+	}
+	for _, field := range [][2]string{{"apiVersion", ref.APIVersion}, {"kind", ref.Kind}, {"metadata.name", ref.Name}} {
+		if field[1] == "" {
+			return nil, invalid(ref, fmt.Sprintf("object %d has no %s", index+1, field[0]))
+		}
+	}
+	key := ref.key()
+	return &task{obj: plain, ref: ref, key: key, rank: rankOf(key)}, nil
+}
+
+// clash reports whether two objects of one name would be written at the same
+// point. Charts do give one name to a hook and an ordinary object, or to hooks
+// of different events.
+func clash(namesakes []*task) bool {
+	if len(namesakes) == 1 {
+		return false
+	}
+	writers := map[string]*task{}
+	taken := func(point string, t *task) bool {
+		other := writers[point]
+		writers[point] = t
+		return other != nil && other != t
+	}
+	for _, t := range namesakes {
+		if t.hook == nil && taken("ordinary", t) {
+			return true
+		}
+		for _, trig := range t.triggers {
+			for _, op := range trig.operations {
+				if taken(string(trig.phase)+string(op), t) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// readPrunes forgives bad annotations: they must not make an object impossible to remove.
+func readPrunes(objects []*unstructured.Unstructured, forced Dialect) ([]*task, error) {
+	var faults []error
+	prunes := make([]*task, 0, len(objects))
+	for i, obj := range objects {
+		t, err := identify(obj, i)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("objects to prune: %w", err))
+			continue
+		}
+		t.role, _ = readRole(t.obj, forced)
+		t.uid = t.obj.GetUID()
+		prunes = append(prunes, t)
+	}
+	slices.SortFunc(prunes, byKind)
+	return slices.CompactFunc(prunes, func(a, b *task) bool { return a.key == b.key }), errors.Join(faults...)
+}
+
+func invalid(ref Ref, message string) *Diagnosis {
+	return &Diagnosis{Object: ref, Reason: ReasonInvalid, Message: message}
+}
+
+// runsOf splits tasks wherever two neighbours do not belong together.
+func runsOf(tasks []*task, together func(a, b *task) bool) [][]*task {
+	var runs [][]*task
+	for start, end := 0, 1; start < len(tasks); end++ {
+		if end == len(tasks) || !together(tasks[start], tasks[end]) {
+			runs = append(runs, tasks[start:end:end])
+			start = end
+		}
+	}
+	return runs
+}
+
+// skipper is [SkipHooks] for one operation.
+type skipper struct {
+	SkipHooks
+	phases []Phase
+}
+
+func newSkipper(skip SkipHooks, op Operation) (skipper, error) {
+	s := skipper{SkipHooks: skip}
+	for _, event := range splitList(strings.Join(skip.Events, ",")) {
+		trig, known := helmTrigger(event)
+		if !known {
+			trig, known = argoTrigger(event)
+		}
+		if !known {
+			return s, fmt.Errorf("cannot skip the unknown event %q; use %s, or one of Argo CD's", event, helmEvents)
+		}
+		if trig.firesOn(op) {
+			s.phases = append(s.phases, trig.phase)
+		}
+	}
+	return s, nil
+}
+
+func (s skipper) skips(t *task, phase Phase) bool {
+	return s.All || slices.Contains(s.phases, phase) || slices.ContainsFunc(s.Names, t.isCalled)
+}
+
+func (t *task) isCalled(name string) bool {
+	kind, bare, qualified := strings.Cut(name, "/")
+	return name == t.ref.Name || qualified && bare == t.ref.Name && strings.EqualFold(kind, t.ref.Kind)
+}

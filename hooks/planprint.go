@@ -1,0 +1,130 @@
+package hooks
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// String returns the plan as numbered steps, for a person to read.
+func (p *Plan) String() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Plan for %s\n", p.operation)
+	stages := p.Stages()
+	if len(stages) == 0 {
+		out.WriteString("  nothing to do\n")
+	}
+	for i, st := range stages {
+		fmt.Fprintf(&out, "%2d. %s\n", i+1, st.title())
+		for _, line := range st.lines() {
+			fmt.Fprintf(&out, "      %s\n", line)
+		}
+	}
+	for _, skipped := range p.skipped {
+		fmt.Fprintf(&out, "Skipped: %s\n", skipped)
+	}
+	for _, warning := range p.warnings {
+		fmt.Fprintf(&out, "Warning: %s\n", warning)
+	}
+	return out.String()
+}
+
+// MarshalJSON returns the operation, revision, stages, skipped objects and warnings.
+func (p *Plan) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Operation Operation   `json:"operation"`
+		Revision  string      `json:"revision"`
+		Stages    []Stage     `json:"stages"`
+		Skipped   []Diagnosis `json:"skipped,omitempty"`
+		Warnings  []Diagnosis `json:"warnings,omitempty"`
+	}{p.operation, p.revision, p.Stages(), p.skipped, p.warnings})
+}
+
+// Mermaid returns the plan as a Mermaid flowchart with one node for each stage.
+func (p *Plan) Mermaid() string {
+	// Mermaid refuses a large diagram, and nobody would read one.
+	const mostLines = 12
+	var out strings.Builder
+	fmt.Fprintf(&out, "flowchart TD\n  s0([%s])\n", p.operation)
+	failing := false
+	for i, st := range p.Stages() {
+		lines := st.lines()
+		if len(lines) > mostLines {
+			lines = append(lines[:mostLines-1], fmt.Sprintf("and %d more", len(lines)-mostLines+1))
+		}
+		label := "<b>" + mermaidText(st.title()) + "</b>"
+		for _, line := range lines {
+			label += "<br/>" + mermaidText(line)
+		}
+		link := fmt.Sprintf("s%d -->", i)
+		if st.Phase == PhaseFailure && !failing {
+			link, failing = "s0 -. on failure .->", true
+		}
+		fmt.Fprintf(&out, "  %s s%d[\"%s\"]\n", link, i+1, label)
+	}
+	return out.String()
+}
+
+// mermaidText writes everything that could be markup as an entity code.
+func mermaidText(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -./,", r) {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, "#%d;", r)
+		}
+	}
+	return out.String()
+}
+
+func (s Stage) title() string {
+	switch s.Action {
+	case ActionWriteHooks:
+		return fmt.Sprintf("%s, weight %d: write hooks", s.Phase, s.Wave)
+	case ActionRunHooks:
+		return fmt.Sprintf("%s, weight %d: run hooks and wait for them", s.Phase, s.Wave)
+	case ActionApply:
+		return fmt.Sprintf("%s, wave %d: apply", s.Phase, s.Wave)
+	case ActionAwait:
+		return fmt.Sprintf("%s, wave %d: wait for health", s.Phase, s.Wave)
+	case ActionPrune:
+		return fmt.Sprintf("%s, wave %d: delete, unless kept or protected", s.Phase, s.Wave)
+	}
+	return fmt.Sprintf("%s: delete finished hooks", s.Phase)
+}
+
+func (s Stage) lines() []string {
+	if s.Action == ActionAwait && len(s.Tasks) > 3 {
+		return []string{fmt.Sprintf("all %d objects", len(s.Tasks))}
+	}
+	lines := make([]string, len(s.Tasks))
+	for i, t := range s.Tasks {
+		lines[i] = t.Object.String()
+		if t.GenerateName {
+			lines[i] += "*"
+		}
+		if s.Action == ActionWriteHooks || s.Action == ActionRunHooks {
+			lines[i] += t.Hook.describe()
+		}
+	}
+	return lines
+}
+
+func (h *Hook) describe() string {
+	var when []string
+	if h.DeleteBeforeCreation {
+		when = append(when, "before creation")
+	}
+	if h.DeleteOnSuccess {
+		when = append(when, "on success")
+	}
+	if h.DeleteOnFailure {
+		when = append(when, "on failure")
+	}
+	if len(when) == 0 {
+		return ""
+	}
+	return " (deleted " + strings.Join(when, ", ") + ")"
+}

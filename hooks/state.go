@@ -1,0 +1,269 @@
+package hooks
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const stateVersion = 1
+
+// Outcome is how a run ended. It is empty while the run is under way.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "Succeeded"
+	// Failed and Canceled stand until the host calls [State.Retry] or brings another plan.
+	Failed   Outcome = "Failed"
+	Canceled Outcome = "Canceled"
+	// Superseded is a run that made way for another plan, which the next step begins.
+	Superseded Outcome = "Superseded"
+)
+
+// State is all that the machine remembers. It is small, versioned JSON with no
+// object bodies. Hosts read its fields, and change it only through its methods.
+//
+// Start from the zero State, and keep the last one when a run ends: it numbers
+// the next run, and knows which Jobs must not run again.
+type State struct {
+	Version int `json:"version,omitempty"`
+	// Run counts runs from 1. A retry is a new run.
+	Run       int              `json:"run,omitempty"`
+	Operation Operation        `json:"operation,omitempty"`
+	Revision  string           `json:"revision,omitempty"`
+	StartedAt metav1.MicroTime `json:"startedAt,omitzero"`
+	EndedAt   metav1.MicroTime `json:"endedAt,omitzero"`
+	Outcome   Outcome          `json:"outcome,omitempty"`
+
+	// Failure is the first thing that went wrong. It is set before Outcome is,
+	// while failure hooks and cleanup run.
+	Failure *Diagnosis `json:"failure,omitempty"`
+	// Waits are what the run is waiting for; at most the first 20.
+	Waits []Diagnosis `json:"waits,omitempty"`
+	// Warnings hold even if the run succeeds; at most the first 50.
+	Warnings []Diagnosis `json:"warnings,omitempty"`
+	// Spared are the objects that a prune left in place.
+	Spared []Diagnosis `json:"spared,omitempty"`
+	// Hooks are the run's hooks in order, with their final names, from the
+	// first step on.
+	Hooks []HookState `json:"hooks,omitempty"`
+
+	// Cursor is the machine's own.
+	Cursor cursor `json:"cursor,omitzero"`
+}
+
+// HookStatus is how far a hook has come.
+type HookStatus string
+
+// The statuses of a hook.
+const (
+	HookPending HookStatus = "Pending"
+	// HookReplacing is waiting for an earlier run's object or pods to go.
+	HookReplacing HookStatus = "Replacing"
+	HookRunning   HookStatus = "Running"
+	HookSucceeded HookStatus = "Succeeded"
+	HookFailed    HookStatus = "Failed"
+	// HookNotRun is a hook that the run ended without starting.
+	HookNotRun HookStatus = "NotRun"
+)
+
+// HookState is one hook in one phase of a run.
+type HookState struct {
+	Object Ref        `json:"object"`
+	Phase  Phase      `json:"phase"`
+	Status HookStatus `json:"status"`
+	// UID is the object that Status speaks of.
+	UID types.UID `json:"uid,omitempty"`
+	// Reused says that the success is that of an earlier run of this revision.
+	Reused bool `json:"reused,omitempty"`
+	// Deleted says that cleanup deleted the object, or found it gone.
+	Deleted bool `json:"deleted,omitempty"`
+
+	// Cursor is the machine's own.
+	Cursor hookCursor `json:"cursor,omitzero"`
+}
+
+// closing is how far a run has come that is ending without its plan's help.
+type closing string
+
+const (
+	draining     closing = "drain"
+	failureHooks closing = "failure-hooks"
+	cleaning     closing = "clean-up"
+)
+
+// request is what the host asked for since the last step.
+type request string
+
+const (
+	retryRequest   request = "retry"
+	restartRequest request = "restart"
+	cancelRequest  request = "cancel"
+)
+
+type cursor struct {
+	// Series is random, and shared by the runs that grew from one zero State.
+	Series  string  `json:"series,omitempty"`
+	Plan    string  `json:"plan,omitempty"`
+	Request request `json:"request,omitempty"`
+	// Renewed replaces StartedAt as the start of the operation's deadline.
+	Renewed metav1.MicroTime `json:"renewed,omitzero"`
+	// Newest is the highest run seen on an object, if that is above Run.
+	Newest int `json:"newest,omitempty"`
+	// Fence makes the run mark even unchanged objects, because a driver of the
+	// unfinished run before it may still be writing.
+	Fence bool `json:"fence,omitempty"`
+
+	Stage int `json:"stage,omitempty"`
+	// Tasks from Next on are untouched, and those in Todo are begun.
+	Next  int              `json:"next,omitempty"`
+	Todo  []int            `json:"todo,omitempty"`
+	Since metav1.MicroTime `json:"since,omitzero"`
+	// QuietSince is when only objects without any status were left to wait for.
+	QuietSince metav1.MicroTime `json:"quietSince,omitzero"`
+
+	Retries int              `json:"retries,omitempty"`
+	RetryAt metav1.MicroTime `json:"retryAt,omitzero"`
+
+	// Unready are the applied objects not yet seen healthy.
+	Unready []written `json:"unready,omitempty"`
+	// Unexpiring are the ordinary Jobs whose time to live is held back.
+	Unexpiring []written `json:"unexpiring,omitempty"`
+	// Ran are the Jobs and Pods that succeeded for this revision and are not in Hooks.
+	Ran []HookState `json:"ran,omitempty"`
+
+	Ending  Outcome `json:"ending,omitempty"`
+	Closing closing `json:"closing,omitempty"`
+	// Abort is why running hooks are no longer waited for.
+	Abort Reason `json:"abort,omitempty"`
+}
+
+// written is an ordinary object as this run left it.
+type written struct {
+	Stage      int       `json:"stage,omitempty"`
+	Task       int       `json:"task,omitempty"`
+	UID        types.UID `json:"uid,omitempty"`
+	Generation int64     `json:"generation,omitempty"`
+}
+
+// hookCursor holds enough of the plan to wind a hook down without it.
+type hookCursor struct {
+	Hook  Hook `json:"hook"`
+	Stage int  `json:"stage,omitempty"`
+	// ID stands in for a generated name, which differs from run to run.
+	ID    string           `json:"id,omitempty"`
+	Since metav1.MicroTime `json:"since,omitzero"`
+	// Pods selects a Job's pods, if its name does not.
+	Pods string `json:"pods,omitempty"`
+	// TTL is the Job's ttlSecondsAfterFinished, held back until its result is saved.
+	TTL *int64 `json:"ttl,omitempty"`
+	// Written says that an earlier run of this revision wrote this supporting hook.
+	Written bool `json:"written,omitempty"`
+	// Unfinished says that the run gave up on a Job or Pod that may still be running.
+	Unfinished bool        `json:"unfinished,omitempty"`
+	Previous   predecessor `json:"previous,omitzero"`
+	// Alive says that cleanup found it still running, and so deletes no other hook.
+	Alive bool `json:"alive,omitempty"`
+	// Settled says that cleanup has dealt with the hook.
+	Settled bool `json:"settled,omitempty"`
+}
+
+// predecessor is the Job or Pod that an earlier run gave up on.
+type predecessor struct {
+	Name string    `json:"name,omitempty"`
+	UID  types.UID `json:"uid,omitempty"`
+	// Counts says that its success would be this revision's.
+	Counts bool `json:"counts,omitempty"`
+}
+
+// Done reports whether the run has ended and the host has asked for no other.
+func (s State) Done() bool { return s.Outcome != "" && s.Cursor.Request == "" }
+
+// Err returns Failure as an error, or nil.
+func (s State) Err() error {
+	if s.Failure == nil {
+		return nil
+	}
+	return s.Failure.DeepCopy()
+}
+
+// Retry asks for another run of a plan that failed or was canceled. Jobs and
+// Pods that succeeded do not run again. A run that is under way instead gets
+// its operation deadline afresh. Retry does nothing after success.
+func (s State) Retry() State {
+	if s.Run > 0 && s.Outcome != Succeeded && s.Cursor.Request == "" {
+		s.Cursor.Request = retryRequest
+	}
+	return s
+}
+
+// Restart asks for another run after one that has ended, with every hook run
+// again. It does nothing while a run is under way.
+func (s State) Restart() State {
+	if s.Outcome != "" {
+		s.Cursor.Request = restartRequest
+	}
+	return s
+}
+
+// Cancel asks the run to end without waiting for its hooks. Keep stepping until
+// it has: a running Argo CD hook is deleted, and a running Helm hook stays,
+// together with its supporting hooks. After the end, it withdraws a Retry or Restart.
+func (s State) Cancel() State {
+	s.Cursor.Request = ""
+	if s.Run > 0 && s.Outcome == "" {
+		s.Cursor.Request = cancelRequest
+	}
+	return s
+}
+
+// DeepCopy returns a copy that shares no memory with s.
+func (s *State) DeepCopy() *State {
+	if s == nil {
+		return nil
+	}
+	copied := new(State)
+	s.DeepCopyInto(copied)
+	return copied
+}
+
+// DeepCopyInto is DeepCopy in the form that generated Kubernetes types call.
+func (s *State) DeepCopyInto(out *State) {
+	*out = *s
+	out.Failure = s.Failure.DeepCopy()
+	out.Waits = copyDiagnoses(s.Waits)
+	out.Warnings = copyDiagnoses(s.Warnings)
+	out.Spared = copyDiagnoses(s.Spared)
+	out.Hooks = copyHooks(s.Hooks)
+	out.Cursor.Todo = slices.Clone(s.Cursor.Todo)
+	out.Cursor.Unready = slices.Clone(s.Cursor.Unready)
+	out.Cursor.Unexpiring = slices.Clone(s.Cursor.Unexpiring)
+	out.Cursor.Ran = copyHooks(s.Cursor.Ran)
+}
+
+func copyHooks(hooks []HookState) []HookState {
+	copied := slices.Clone(hooks)
+	for i, h := range copied {
+		if h.Cursor.TTL != nil {
+			seconds := *h.Cursor.TTL
+			copied[i].Cursor.TTL = &seconds
+		}
+	}
+	return copied
+}
+
+func (h *HookState) isWorkload() bool { return isWorkload(h.Object.key()) }
+
+func (h *HookState) group() string { return groupOf(h.Cursor.Hook.Dialect, h.Phase) }
+
+func (h *HookState) ended() bool {
+	return h.Status == HookSucceeded || h.Status == HookFailed || h.Status == HookNotRun
+}
+
+func (h *HookState) moveTo(status HookStatus) {
+	if h.Status != status {
+		h.Status, h.Cursor.Since = status, metav1.MicroTime{}
+	}
+}

@@ -1,0 +1,36 @@
+package object
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// IsNamespace reports whether k names a Namespace.
+func (k Key) IsNamespace() bool { return k.Group == "" && k.Kind == "Namespace" }
+
+// IsCRD reports whether k names a CustomResourceDefinition.
+func (k Key) IsCRD() bool {
+	return k.Group == "apiextensions.k8s.io" && k.Kind == "CustomResourceDefinition"
+}
+
+// IsJob reports whether k names a Job.
+func (k Key) IsJob() bool { return k.Group == "batch" && k.Kind == "Job" }
+
+// IsPod reports whether k names a Pod.
+func (k Key) IsPod() bool { return k.Group == "" && k.Kind == "Pod" }
+
+// IsClaim reports whether k names a PersistentVolumeClaim.
+func (k Key) IsClaim() bool { return k.Group == "" && k.Kind == "PersistentVolumeClaim" }
+
+// DefinedKind returns the kind that a CustomResourceDefinition defines.
+func DefinedKind(crd *unstructured.Unstructured) schema.GroupKind {
+	return schema.GroupKind{Group: String(crd.Object, "spec", "group"), Kind: String(crd.Object, "spec", "names", "kind")}
+}
+
+// ExpiresAfter returns a Job's ttlSecondsAfterFinished, if obj is a Job that has one.
+func ExpiresAfter(obj *unstructured.Unstructured) (seconds int64, ok bool) {
+	if !KeyOf(obj).IsJob() {
+		return 0, false
+	}
+	return Int(obj.Object, "spec", "ttlSecondsAfterFinished")
+}
