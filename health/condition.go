@@ -88,3 +88,7 @@ func (c condition) isCurrent(obj content) bool {
 	observed, ok := observedGeneration(c.fields)
 	return ok && observed >= count(obj, "metadata", "generation")
 }
+
+func (list conditions) anyCurrent(obj content) bool {
+	return slices.ContainsFunc(list, func(c condition) bool { return c.isCurrent(obj) })
+}

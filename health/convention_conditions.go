@@ -67,13 +67,14 @@ func (r report) byConditions(list conditions) Result {
 			result = worst(result, byCondition(c, summary))
 		}
 	}
-	if !summary.exists() && !slices.ContainsFunc(current, func(c condition) bool { return c.isCurrent(r.obj) }) {
+	vouched := summary.exists() && r.describesPresentSpec(summary)
+	if !vouched && !current.anyCurrent(r.obj) {
 		result = worst(result, outdated)
 	}
 	return result
 }
 
-// describesPresentSpec rules out a failure that a newer spec may have cured.
+// describesPresentSpec says whether c is known not to be about an earlier spec.
 func (r report) describesPresentSpec(c condition) bool {
 	generation := count(r.obj, "metadata", "generation")
 	observed, _ := observedGeneration(object.Map(r.obj, "status"))

@@ -46,6 +46,7 @@ func TestConventionsOfGenerations(t *testing.T) {
 			{"hash in its place", `metadata: {generation: 2}, status: {observedGeneration: 7fc9, phase: Ready}`, "Healthy Ready"},
 			{"old condition", `metadata: {generation: 2}, status: {observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, "Progressing StaleStatus"},
 			{"old aspects only", `metadata: {generation: 2}, status: {conditions: [{type: DatabaseReady, status: "True", observedGeneration: 1}]}`, "Progressing StaleStatus"},
+			{"undated summary beside an old condition", `metadata: {generation: 2}, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True", observedGeneration: 1}]}`, "Progressing StaleStatus"},
 			{"old failure", `metadata: {generation: 2}, status: {observedGeneration: 1, conditions: [{type: Stalled, status: "True"}]}`, "Progressing StaleStatus"},
 			{"old failure beside a new success", `metadata: {generation: 2}, status: {conditions: [{type: Failed, status: "True", observedGeneration: 1}, {type: Ready, status: "True", observedGeneration: 2}]}`, "Healthy Ready"},
 			{"new failure under an old status", `metadata: {generation: 2}, status: {observedGeneration: 1, conditions: [{type: Ready, status: "False", reason: BuildFailed, observedGeneration: 2}]}`, "Degraded BuildFailed"},

@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -47,7 +46,7 @@ func discountStale(obj content, result Result) Result {
 	}
 	// Some controllers advance status.observedGeneration only on success, and
 	// date their failures in the conditions.
-	if result.Status == Degraded && slices.ContainsFunc(conditionsOf(obj), func(c condition) bool { return c.isCurrent(obj) }) {
+	if result.Status == Degraded && conditionsOf(obj).anyCurrent(obj) {
 		return result
 	}
 	return stale
