@@ -3,6 +3,7 @@ package jq
 import (
 	"context"
 	"math"
+	"strconv"
 
 	"github.com/itchyny/gojq"
 
@@ -15,7 +16,8 @@ import (
 type Path struct {
 	program *Program
 	// plain is the same expression for [plainWalk], if it is simple enough.
-	plain []step
+	plain   []step
+	isPlain bool
 }
 
 // CompilePath checks and compiles an expression that selects fields.
@@ -24,17 +26,17 @@ func CompilePath(source string) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain, _ := plainSteps(query) // before compile rewrites the tree
+	plain, isPlain := plainSteps(query) // before compile rewrites the tree
 	program, err := compile(call("path", query), &rewriter{skipNull: true}, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Path{program: program, plain: plain}, nil
+	return &Path{program: program, plain: plain, isPlain: isPlain}, nil
 }
 
 // Pointers returns a JSON pointer to each selected field that content has.
 func (p *Path) Pointers(ctx context.Context, content map[string]any) ([]string, error) {
-	if p.plain != nil {
+	if p.isPlain {
 		if pointers, ok := plainPointers(p.plain, content); ok {
 			return pointers, nil
 		}
@@ -102,4 +104,23 @@ func sliceBound(bound any, omitted, length int, round func(float64) float64) int
 		n += float64(length)
 	}
 	return int(min(max(n, 0), float64(length)))
+}
+
+// Outline returns pointer tokens that enclose all that the expression selects,
+// with "*" for any key or item. If exact, it selects all that they match.
+func (p *Path) Outline() (tokens []string, exact bool) {
+	exact = p.isPlain
+	for _, s := range p.plain {
+		switch s.kind {
+		case stepField:
+			tokens = append(tokens, s.field)
+		case stepIndex:
+			tokens = append(tokens, strconv.Itoa(s.index))
+		case stepEach:
+			tokens = append(tokens, "*")
+		case stepSelect:
+			exact = false
+		}
+	}
+	return tokens, exact
 }

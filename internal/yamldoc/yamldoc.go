@@ -81,6 +81,16 @@ func (d Document) Line(path ...string) int {
 	return d.firstLine + line - 1
 }
 
+// IsBlock reports whether the field at path is text in the "|" style, whose
+// lines are lines of the input.
+func (d Document) IsBlock(path ...string) bool {
+	node := d.tree()
+	for i := 0; node != nil && i < len(path); i++ {
+		_, node = childNode(node, path[i])
+	}
+	return node != nil && node.Style&yaml.LiteralStyle != 0
+}
+
 func childNode(parent *yaml.Node, token string) (start, child *yaml.Node) {
 	switch parent.Kind {
 	case yaml.SequenceNode:

@@ -1,0 +1,132 @@
+package normalize
+
+import "slices"
+
+// itemIndex finds the items of a list by their key fields, or by their whole
+// value if there are none.
+type itemIndex struct {
+	list      []any
+	keyFields []string
+	positions map[string]int
+}
+
+func indexItems(list []any, keyFields []string) *itemIndex {
+	index := &itemIndex{list, keyFields, make(map[string]int, len(list))}
+	for i, item := range slices.Backward(list) {
+		index.positions[index.key(item)] = i
+	}
+	return index
+}
+
+func (x *itemIndex) key(item any) string {
+	if len(x.keyFields) == 0 {
+		return fingerprint(item)
+	}
+	values := make([]any, len(x.keyFields))
+	for i, name := range x.keyFields {
+		values[i] = keyValue(item, name)
+	}
+	return fingerprint(values)
+}
+
+// keyValue knows the one default that would otherwise confuse built-in items: a port's protocol.
+func keyValue(item any, name string) any {
+	fields, _ := item.(map[string]any)
+	if name == "protocol" && fields[name] == nil {
+		return "TCP"
+	}
+	return fields[name]
+}
+
+func (x *itemIndex) find(item any) (int, bool) {
+	if at, found := x.positions[x.key(item)]; found || len(x.keyFields) < 2 {
+		return at, found
+	}
+	// A manifest may leave a key field to its default. The fields that it has must then settle it.
+	fields, _ := item.(map[string]any)
+	given := slices.DeleteFunc(slices.Clone(x.keyFields), func(name string) bool { return fields[name] == nil })
+	if len(given) == 0 || len(given) == len(x.keyFields) {
+		return 0, false
+	}
+	at, matches := 0, 0
+	for i, candidate := range x.list {
+		protocol := keyValue(candidate, "protocol")
+		if fields["protocol"] == nil && (protocol == "UDP" || protocol == "SCTP") {
+			continue
+		}
+		if !slices.ContainsFunc(given, func(name string) bool { return !equal(keyValue(candidate, name), fields[name]) }) {
+			at, matches = i, matches+1
+		}
+	}
+	return at, matches == 1
+}
+
+const unpaired = -1
+
+// pairItems gives, for each item of a, the position of the same item in b, for
+// lists whose keys nothing records. It goes by a field that looks like a key,
+// or else by what the rules leave of each item, and last by position.
+func pairItems(a, b []any, coverA, coverB *cover) []int {
+	keyFields := guessKey(a, b, coverA, coverB)
+	if keyFields == nil {
+		a, b = visibleItems(a, coverA), visibleItems(b, coverB)
+	}
+	index := itemIndex{keyFields: keyFields}
+	waiting := map[string][]int{}
+	for j, item := range b {
+		key := index.key(item)
+		waiting[key] = append(waiting[key], j)
+	}
+	pairs, taken := make([]int, len(a)), make([]bool, len(b))
+	for i, item := range a {
+		pairs[i] = unpaired
+		if key := index.key(item); len(waiting[key]) > 0 {
+			pairs[i], waiting[key] = waiting[key][0], waiting[key][1:]
+			taken[pairs[i]] = true
+		}
+	}
+	for i := range min(len(a), len(b)) {
+		// An item that is ignored as a whole stands for no other.
+		if keyFields == nil && pairs[i] == unpaired && !taken[i] && !coverA.item(i).whole() && !coverB.item(i).whole() {
+			pairs[i] = i
+		}
+	}
+	return pairs
+}
+
+// visibleItems strips the ignored fields from each item, unless that is all of it.
+func visibleItems(list []any, covered *cover) []any {
+	visible := slices.Clone(list)
+	for i, item := range list {
+		if rest, kept := covered.item(i).strip(item); kept {
+			visible[i] = rest
+		}
+	}
+	return visible
+}
+
+// guessKey returns a field that every item has, that is not ignored, and that tells the items of each list apart.
+func guessKey(a, b []any, coverA, coverB *cover) []string {
+	for _, name := range []string{"name", "id", "key", "mountPath", "containerPort", "port", "type", "host", "path", "ip", "uid"} {
+		if isKey(name, a, coverA) && isKey(name, b, coverB) {
+			return []string{name}
+		}
+	}
+	return nil
+}
+
+func isKey(name string, list []any, covered *cover) bool {
+	seen := map[string]bool{}
+	for i, item := range list {
+		value := keyValue(item, name)
+		if value == nil || !covered.item(i).whole() && covered.item(i).field(name).whole() {
+			return false
+		}
+		key := fingerprint(value)
+		if seen[key] {
+			return false
+		}
+		seen[key] = true
+	}
+	return true
+}

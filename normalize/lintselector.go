@@ -1,0 +1,167 @@
+package normalize
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var versionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|/)v\d+((alpha|beta)\d+)?$`) })
+
+// checkSelector reports whether the rule can select anything.
+func (l *linter) checkSelector() bool {
+	rule := l.rule
+	kind, kindFault := l.meantKind()
+	groups := l.groupsOf(kind)
+	group := rule.selector.group
+	if kindFault != "" {
+		l.note(rule.selectorNode("kind"), FindingKind, l.selectorFix("kind", rule.Group, kind), "the kind %s matches nothing: %s", quote(rule.Kind), kindFault)
+	}
+
+	at := rule.selectorNode("group")
+	switch {
+	case versionPattern().MatchString(rule.Group):
+		meant := versionPattern().ReplaceAllString(rule.Group, "")
+		if meant == "" && len(groups) > 0 {
+			meant = groups[0]
+		}
+		l.note(at, FindingGroup, l.selectorFix("group", meant, kind), "the group %s matches nothing: a group holds no version", quote(rule.Group))
+		return false
+	case rule.omitsGroup() && !rule.selector.kind.isLiteral:
+		l.checkOmittedGroupOfGlob()
+	case rule.omitsGroup() && !isCoreKind(kind):
+		example := ""
+		if len(groups) > 0 {
+			example = ", such as " + strings.Join(groups, " and ")
+		}
+		meant := wildcard
+		if len(groups) == 1 {
+			meant = groups[0]
+		}
+		l.note(at, FindingOmittedGroup, l.selectorFix("group", meant, kind),
+			"with no group, the rule matches %s in any group%s (in Argo CD it would match nothing)", kind, example)
+	case group.isLiteral && !rule.omitsGroup() && !slices.Contains(groups, group.text) && l.isWrongGroup(group.text, groups):
+		meant := cmp.Or(slices.Concat(groups, []string{wildcard})[0], CoreGroup)
+		if len(groups) == 0 && group.text != "" {
+			meant = strings.ToLower(group.text)
+		}
+		l.note(at, FindingGroup, l.selectorFix("group", meant, kind), "the rule matches nothing: there is no %s in the group %q", cmp.Or(kind, "kind"), group.text)
+		return false
+	}
+	return kindFault == ""
+}
+
+// isWrongGroup judges a group that is not among those known to have the rule's kind.
+func (l *linter) isWrongGroup(group string, known []string) bool {
+	switch {
+	case group != strings.ToLower(group):
+		return true
+	case !l.rule.selector.kind.isLiteral:
+		return false
+	case group == "":
+		return true
+	}
+	return len(known) > 0 && (isBuiltInGroup(group) || closest(group, known) != "" || slices.ContainsFunc(known, func(right string) bool {
+		return strings.HasPrefix(right, group+".")
+	}))
+}
+
+func (l *linter) checkOmittedGroupOfGlob() {
+	// A list of core kinds, as in "{Secret,ConfigMap}", means just what it says.
+	listed := strings.Split(strings.Trim(l.rule.Kind, "{}"), ",")
+	if slices.ContainsFunc(listed, func(kind string) bool { return !isCoreKind(strings.TrimSpace(kind)) }) {
+		l.note(l.rule.selectorNode("group"), FindingOmittedGroup, l.selectorFix("group", wildcard, l.rule.Kind),
+			"with no group and a glob for its kind, the rule matches the core group only")
+	}
+}
+
+// groupsOf prefers the groups that the objects show to those known in advance.
+func (l *linter) groupsOf(kind string) []string {
+	var groups []string
+	for i, known := range slices.Concat(l.present, l.kinds) {
+		if known.Kind == kind && !slices.Contains(groups, known.Group) &&
+			(i < len(l.present) || len(groups) == 0 || isBuiltInGroup(known.Group) || l.rule.Group == known.Group) {
+			groups = append(groups, known.Group)
+		}
+	}
+	return groups
+}
+
+// meantKind returns the kind that the author meant, and what is wrong with the one written, if anything.
+func (l *linter) meantKind() (kind, fault string) {
+	rule := l.rule
+	written := rule.Kind
+	known := slices.Concat(l.present, l.kinds)
+	if !rule.selector.kind.isLiteral || slices.ContainsFunc(known, func(k schema.GroupKind) bool { return k.Kind == written }) {
+		return written, ""
+	}
+	if strings.Contains(written, ",") {
+		return "{" + strings.ReplaceAll(written, " ", "") + "}", "a list of kinds goes in braces"
+	}
+	bare, _, _ := strings.Cut(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
+	wellFormed := bare == written && bare != "" && 'A' <= bare[0] && bare[0] <= 'Z'
+	var candidates []string
+	for _, candidate := range known {
+		// In a group that we know nothing of, a well-formed kind may well exist.
+		if wellFormed && rule.Group != "" && !rule.selector.group.matches(candidate.Group) && !versionPattern().MatchString(rule.Group) {
+			continue
+		}
+		if rule.selector.group.isLiteral && candidate.Group == rule.selector.group.text && isBuiltInGroup(candidate.Group) {
+			candidates = append(candidates, candidate.Kind)
+		}
+		switch lower, name := strings.ToLower(bare), strings.ToLower(candidate.Kind); {
+		case bare == candidate.Kind:
+			return candidate.Kind, "a kind is written alone"
+		case lower == name:
+			return candidate.Kind, "kinds are case-sensitive"
+		case lower == name+"s" || lower == name+"es" || lower == strings.TrimSuffix(name, "y")+"ies":
+			return candidate.Kind, "a kind is singular"
+		case lower == shortName(candidate.Kind):
+			return candidate.Kind, "short names are for kubectl"
+		}
+	}
+	if meant := closest(bare, candidates); meant != "" {
+		return meant, "there is no such kind"
+	}
+	if !wellFormed && bare != "" {
+		return strings.ToUpper(bare[:1]) + bare[1:], "a kind is written as in a manifest, with capitals and in the singular"
+	}
+	return written, ""
+}
+
+func shortName(kind string) string {
+	return map[string]string{
+		"ConfigMap": "cm", "CustomResourceDefinition": "crd", "DaemonSet": "ds", "Deployment": "deploy",
+		"HorizontalPodAutoscaler": "hpa", "PersistentVolume": "pv", "PersistentVolumeClaim": "pvc",
+		"PodDisruptionBudget": "pdb", "Service": "svc", "ServiceAccount": "sa", "StatefulSet": "sts",
+	}[kind]
+}
+
+// selectorFix writes the corrected group or kind in the rule's own format.
+func (l *linter) selectorFix(field, group, kind string) string {
+	if group == CoreGroup {
+		group = ""
+	}
+	if l.rule.dialect == dialectArgoConfig {
+		separator := "_"
+		if strings.HasPrefix(l.rule.name, customizationsKey+" ") {
+			separator = "/"
+		}
+		return strings.TrimPrefix(group+separator+kind, separator)
+	}
+	value := kind
+	if field == "group" {
+		value = group
+	}
+	if value == wildcard && l.rule.dialect == dialectFlux {
+		value = ".*"
+	}
+	if value == "" || strings.ContainsAny(value, "*?[{") {
+		value = `"` + value + `"`
+	}
+	return field + ": " + value
+}

@@ -1,0 +1,155 @@
+package normalize
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+)
+
+// RuleStatus is the rule of an [IgnoredField] that the status mode covers.
+const RuleStatus = "status"
+
+// IgnoredField is a field that a rule covers, with everything below it.
+type IgnoredField struct {
+	// Path is a JSON pointer with no wildcards.
+	Path string `json:"path"`
+	// Rule names the rule for a reader, as in "rule 3 (Deployment)".
+	Rule string `json:"rule"`
+}
+
+// Ignored lists the fields of obj that do not count, status included, each with
+// the first rule that covers it.
+func (r *Rules) Ignored(ctx context.Context, obj *unstructured.Unstructured) ([]IgnoredField, error) {
+	var fields []IgnoredField
+	seen := map[string]bool{}
+	add := func(pointer, rule string) bool {
+		if !seen[pointer] {
+			seen[pointer] = true
+			fields = append(fields, IgnoredField{Path: pointer, Rule: rule})
+		}
+		return true
+	}
+	if err := r.VisitIgnored(ctx, obj, nil, add); err != nil {
+		return nil, err
+	}
+	if r.hasIgnoredStatus(obj) {
+		add("/status", RuleStatus)
+	}
+	return fields, nil
+}
+
+func (r *Rules) hasIgnoredStatus(obj *unstructured.Unstructured) bool {
+	if obj == nil {
+		return false
+	}
+	_, found := obj.Object["status"]
+	return found && r.IgnoresStatus(obj)
+}
+
+// VisitIgnored calls visit with the JSON pointer of each field of obj that a rule
+// covers, and the name of that rule, until visit returns false. Cheap rules come
+// first and jq last. The status mode is left to [Rules.IgnoresStatus].
+//
+// other is the other side of a comparison, or nil. Rules that select it, rules in
+// its annotation and the fields that its managers own count for obj too.
+//
+// No rule covers an object's apiVersion, kind, name or namespace.
+func (r *Rules) VisitIgnored(ctx context.Context, obj, other *unstructured.Unstructured, visit func(pointer, rule string) bool) error {
+	return r.visit(ctx, obj, other, forDiffs, visit)
+}
+
+// purpose is what rules are wanted for, since a few serve only one.
+type purpose bool
+
+const (
+	forDiffs   purpose = false
+	forUpdates purpose = true
+)
+
+// selecting appends the rules that select either object.
+func (r *Rules) selecting(selected []*compiledRule, a, b *identity, use purpose) []*compiledRule {
+	for _, rule := range r.all() {
+		excluded := rule.disabled || rule.UpdatesOnly && use != forUpdates || rule.notForUpdates && use == forUpdates
+		if !excluded && (rule.selector.matches(a) || rule.selector.matches(b)) {
+			selected = append(selected, rule)
+		}
+	}
+	return selected
+}
+
+func (r *Rules) visit(ctx context.Context, obj, other *unstructured.Unstructured, use purpose, visit func(pointer, rule string) bool) error {
+	if obj == nil {
+		return nil
+	}
+	id, otherID := identify(obj), identify(other)
+	rules := r.selecting(make([]*compiledRule, 0, 16), &id, &otherID, use)
+	own, err := annotationRulesOfPair(obj, other, use)
+	if err != nil {
+		return err
+	}
+	rules = append(rules, own...)
+
+	var rule *compiledRule
+	report := func(pointer string) bool { return visitSparingIdentity(obj.Object, pointer, rule.label, visit) }
+	for _, rule = range rules {
+		for i := range rule.patterns {
+			if !rule.patterns[i].resolve(obj.Object, id.isSecret(), report) {
+				return nil
+			}
+		}
+	}
+	for _, rule = range rules {
+		if len(rule.ManagedFieldsManagers) > 0 &&
+			(!visitManaged(obj, obj, rule.ManagedFieldsManagers, report) || !visitManaged(obj, other, rule.ManagedFieldsManagers, report)) {
+			return nil
+		}
+	}
+	for _, rule = range rules {
+		for i := range rule.expressions {
+			pointers, err := rule.evaluate(ctx, i, obj)
+			if err != nil && !(rule.dialect == dialectAnnotation && ctx.Err() == nil && annotationChanges(obj, other)) {
+				return err
+			}
+			for _, pointer := range pointers {
+				if !report(pointer) {
+					return nil
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *compiledRule) evaluate(ctx context.Context, i int, obj *unstructured.Unstructured) ([]string, error) {
+	pointers, err := c.expressions[i].Pointers(ctx, obj.Object)
+	if err != nil {
+		return nil, c.failOn(obj, c.expressionNode(i), fmt.Errorf("jq %s: %w", quote(c.JQPathExpressions[i]), err))
+	}
+	return pointers, nil
+}
+
+// visitSparingIdentity replaces a pointer that encloses the object's identity
+// with the pointers of everything else in there.
+func visitSparingIdentity(content map[string]any, pointer, rule string, visit func(pointer, rule string) bool) bool {
+	switch pointer {
+	case "/apiVersion", "/kind", "/metadata/name", "/metadata/namespace":
+		return true
+	case "", "/metadata":
+		fields := content
+		if pointer != "" {
+			fields, _ = content["metadata"].(map[string]any)
+		}
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			if !visitSparingIdentity(content, jsonpointer.Key(pointer, key), rule, visit) {
+				return false
+			}
+		}
+		return true
+	}
+	return visit(pointer, rule)
+}
