@@ -71,6 +71,10 @@ func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 	if c == nil {
 		c = &Checker{}
 	}
+	obj, err := object.Plain(obj)
+	if err != nil {
+		return Result{Status: Unknown, Reason: ReasonUnrecognized, Message: oneLine(err.Error(), maxMessage)}
+	}
 	result := c.judge(obj)
 	if object.Field(obj.Object, "metadata", "deletionTimestamp") != nil {
 		result = terminating(obj, result)

@@ -60,6 +60,19 @@ func TestSetTakesItsWorstMember(t *testing.T) {
 	}
 }
 
+func TestObjectsBuiltInGo(t *testing.T) {
+	var checker health.Checker
+	obj := parse(t, widget, `spec: {}`)
+	obj.Object["status"] = map[string]any{"conditions": []map[string]string{{"type": "Ready", "status": "True"}}}
+	if got := checker.Check(obj); verdict(got) != "Healthy Ready" {
+		t.Errorf("typed conditions: got %s", got)
+	}
+	obj.Object["status"] = make(chan int)
+	if got := checker.Check(obj); verdict(got) != "Unknown Unrecognized" {
+		t.Errorf("a value that is not JSON: got %s", got)
+	}
+}
+
 func TestMessagesAreShortInertLines(t *testing.T) {
 	var checker health.Checker
 	got := checker.Check(parse(t, widget, `status: {phase: "Failed\e[2J", message: "a\nb\e[2J`+strings.Repeat("x", 5000)+`"}`))
