@@ -17,15 +17,19 @@ import (
 //
 // The result shares memory with obj, and is obj itself if no rule gives a type in it.
 func (r *Rules) Canonical(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	return r.canonical(obj, forDiffs), nil
+	return r.canonical(obj, forDiffs)
 }
 
-func (r *Rules) canonical(obj *unstructured.Unstructured, use purpose) *unstructured.Unstructured {
+func (r *Rules) canonical(obj *unstructured.Unstructured, use purpose) (*unstructured.Unstructured, error) {
 	typed := r.typedFields(obj, use)
 	if len(typed) == 0 {
-		return obj
+		return obj, nil
 	}
-	return &unstructured.Unstructured{Object: canonicalize(obj.Object, typed)}
+	obj, err := plain(obj)
+	if err != nil {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: canonicalize(obj.Object, typed)}, nil
 }
 
 func (r *Rules) typedFields(obj *unstructured.Unstructured, use purpose) []typedField {

@@ -89,6 +89,13 @@ func (c *cover) strip(value any) (rest any, kept bool) {
 // covers are those of the two sides of a comparison, at the same place.
 type covers struct{ a, b *cover }
 
+func (r *Rules) coversOf(ctx context.Context, a, b *unstructured.Unstructured, use purpose) (covered covers, err error) {
+	if covered.a, err = r.coverOf(ctx, a, b, use); err == nil {
+		covered.b, err = r.coverOf(ctx, b, a, use)
+	}
+	return covered, err
+}
+
 func (c covers) none() bool { return c.a == nil && c.b == nil }
 
 // rule returns the rule that covers the whole place on either side, or "".

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/keelson-sdk/keelson/internal/schema"
 )
 
 // eachItem lets a type describe a list of its values too.
@@ -106,6 +108,22 @@ func omitEmpty(value any) (any, bool) {
 }
 
 // coreType returns the conversion for a type of the core API, or nil.
-func coreType(name FieldType) func(any) any {
-	return nil
+func coreType(fieldType FieldType) func(any) any {
+	name, isCore := strings.CutPrefix(string(fieldType), "core/v1/")
+	if !isCore {
+		return nil
+	}
+	known := schema.Named("core/v1." + name)
+	if name == "ResourceList" { // a map, and so not among the named structs
+		known = schema.Named("core/v1.ResourceRequirements").Child("limits")
+	}
+	if known == nil {
+		return nil
+	}
+	return func(value any) any {
+		if value == nil {
+			return nil
+		}
+		return known.Stored(value)
+	}
 }

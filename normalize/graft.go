@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // graft copies the ignored parts of live into a value that is owned as a whole,
@@ -27,11 +28,11 @@ func (p *protector) graft(at place, manager string, foreign bool) any {
 // copyIgnored takes a nil at.desired for an absent field, and returns nil if it stays absent.
 func (p *protector) copyIgnored(at place, manager string) any {
 	switch {
-	case at.covered.none() || at.live == nil || equal(at.desired, at.live):
+	case at.covered.none() || at.live == nil || tree.Equal(at.desired, at.live):
 		return at.desired
 	case at.covered.rule() != "":
 		p.hold(at, manager)
-		return clone(at.live)
+		return tree.Copy(at.live)
 	}
 	switch live := at.live.(type) {
 	case map[string]any:
@@ -77,7 +78,7 @@ func (p *protector) copyItems(at place, desired, live []any, manager string) any
 	for j, item := range live {
 		if covered := at.covered.b.item(j); !paired[j] && covered.whole() {
 			p.hold(place{live: item, pointer: jsonpointer.Item(at.pointer, j), covered: covers{b: covered}}, manager)
-			items = slices.Insert(items, min(j, len(items)), clone(item))
+			items = slices.Insert(items, min(j, len(items)), tree.Copy(item))
 		}
 	}
 	if len(items) == 0 {

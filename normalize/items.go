@@ -1,6 +1,12 @@
 package normalize
 
-import "slices"
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
 
 // itemIndex finds the items of a list by their key fields, or by their whole
 // value if there are none.
@@ -54,7 +60,7 @@ func (x *itemIndex) find(item any) (int, bool) {
 		if fields["protocol"] == nil && (protocol == "UDP" || protocol == "SCTP") {
 			continue
 		}
-		if !slices.ContainsFunc(given, func(name string) bool { return !equal(keyValue(candidate, name), fields[name]) }) {
+		if !slices.ContainsFunc(given, func(name string) bool { return !tree.Equal(keyValue(candidate, name), fields[name]) }) {
 			at, matches = i, matches+1
 		}
 	}
@@ -129,4 +135,13 @@ func isKey(name string, list []any, covered *cover) bool {
 		seen[key] = true
 	}
 	return true
+}
+
+// fingerprint is the same for equal values.
+func fingerprint(value any) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return string(encoded)
 }

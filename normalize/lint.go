@@ -19,10 +19,14 @@ import (
 // objects may be nil. If any are given, Lint also reports rules and paths that
 // match none of them, and checks the rules that they carry. Give live objects
 // beside the manifests where there are any, since many rules are for fields that
-// no manifest has. The only error is that of ctx.
+// no manifest has. A faulty rule is a finding, never an error.
 func (r *Rules) Lint(ctx context.Context, objects []*unstructured.Unstructured) ([]Finding, error) {
 	l := &linter{kinds: slices.Concat(builtIns(), parseKinds(popularKinds))}
 	for _, obj := range objects {
+		obj, err := plain(obj)
+		if err != nil {
+			return nil, err
+		}
 		if obj != nil {
 			l.objects = append(l.objects, obj)
 			if kind := object.KeyOf(obj).GroupKind(); !slices.Contains(l.present, kind) {

@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // Normalize returns a deep copy of obj without the fields that [Rules.Ignored]
@@ -13,7 +16,10 @@ func (r *Rules) Normalize(ctx context.Context, obj *unstructured.Unstructured) (
 	if obj == nil {
 		return nil, nil
 	}
-	obj = &unstructured.Unstructured{Object: clone(obj.Object).(map[string]any)}
+	obj, err := plain(obj)
+	if err != nil {
+		return nil, err
+	}
 	covered, err := r.coverOf(ctx, obj, nil, forDiffs)
 	if err != nil {
 		return nil, err
@@ -22,5 +28,13 @@ func (r *Rules) Normalize(ctx context.Context, obj *unstructured.Unstructured) (
 		covered.add(RuleStatus, "status")
 	}
 	rest, _ := covered.strip(obj.Object)
-	return &unstructured.Unstructured{Object: canonicalize(rest.(map[string]any), r.typedFields(obj, forDiffs))}, nil
+	return &unstructured.Unstructured{Object: tree.CopyMap(canonicalize(rest.(map[string]any), r.typedFields(obj, forDiffs)))}, nil
+}
+
+// plain converts the ints, []string and the like of an object built in Go, which rules could not see into.
+func plain(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if obj == nil {
+		return nil, nil
+	}
+	return object.Plain(obj)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // copiedAnnotation maps the pointer of each value that Protect copied from live
@@ -49,32 +50,31 @@ type HeldValue struct {
 // live is nil for a new object, and otherwise needs its managedFields. The result
 // shares memory with desired, and is desired itself if nothing had to change.
 func (r *Rules) Protect(ctx context.Context, desired, live *unstructured.Unstructured, fieldManager string) (*unstructured.Unstructured, []HeldValue, error) {
-	if _, err := annotationRules(desired); err != nil || desired == nil {
+	manifest, err := plain(desired)
+	if err == nil {
+		_, err = annotationRules(manifest)
+	}
+	if err != nil || desired == nil {
 		return nil, nil, err
 	}
-	content, changed := desired.Object, false
-	p := protector{manager: fieldManager, isSecret: redact.IsSecret(desired), copied: map[string]string{}}
+	p := protector{manager: fieldManager, isSecret: redact.IsSecret(manifest), copied: map[string]string{}}
+	protected := manifest
 	if live != nil {
-		coverDesired, err := r.coverOf(ctx, desired, live, forDiffs)
+		covered, err := r.coversOf(ctx, manifest, live, forDiffs)
 		if err != nil {
 			return nil, nil, err
 		}
-		coverLive, err := r.coverOf(ctx, live, desired, forDiffs)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(coverDesired.children)+len(coverLive.children) > 0 {
-			content, changed = p.object(desired, live, covers{coverDesired, coverLive})
+		if len(covered.a.children)+len(covered.b.children) > 0 {
+			protected = p.object(manifest, live, covered)
 		}
 	}
-	if r.hasIgnoredStatus(desired) {
-		content, changed = maps.Clone(content), true
-		delete(content, "status")
+	if r.hasIgnoredStatus(protected) {
+		return object.With(protected, nil, "status"), p.held, nil
 	}
-	if !changed {
+	if p.edits == 0 {
 		return desired, nil, nil
 	}
-	return &unstructured.Unstructured{Object: content}, p.held, nil
+	return protected, p.held, nil
 }
 
 type protector struct {
@@ -101,25 +101,21 @@ func (at place) field(name string) place {
 	return place{desired[name], live[name], jsonpointer.Key(at.pointer, name), at.covered.field(name), at.owners.field(name)}
 }
 
-func (p *protector) object(desired, live *unstructured.Unstructured, covered covers) (map[string]any, bool) {
+func (p *protector) object(desired, live *unstructured.Unstructured, covered covers) *unstructured.Unstructured {
 	// An annotation that someone has mangled records nothing.
 	_ = json.Unmarshal([]byte(object.Annotation(live, copiedAnnotation)), &p.copiedBefore)
 	root := place{desired: desired.Object, live: live.Object, covered: covered, owners: claimsOn(live)}
 	if len(root.owners) == 0 {
-		return desired.Object, false
+		return desired
 	}
-	content := p.fields(root, []string{"status"})
+	protected := &unstructured.Unstructured{Object: p.fields(root, []string{"status"})}
 	if p.isSecret {
-		p.stringData(root, content)
+		p.stringData(root, protected.Object)
 	}
 	if len(p.copied) > 0 {
-		metadata, annotations := map[string]any{}, map[string]any{}
-		maps.Copy(metadata, object.Map(content, "metadata"))
-		maps.Copy(annotations, object.Map(metadata, "annotations"))
-		annotations[copiedAnnotation] = fingerprint(p.copied)
-		content["metadata"], metadata["annotations"] = metadata, annotations
+		return object.With(protected, fingerprint(p.copied), "metadata", "annotations", copiedAnnotation)
 	}
-	return content, p.edits > 0
+	return protected
 }
 
 // value returns what to apply at one place, and whether to apply anything.
@@ -212,7 +208,7 @@ func (p *protector) isOurs(c claim) bool {
 // isScaledToZero recognizes a write of 0 to the scale subresource. A Scale omits
 // that value, so the server takes the field from its owner and gives it to nobody.
 func isScaledToZero(at place) bool {
-	return at.pointer == "/spec/replicas" && len(at.owners) == 0 && equal(at.live, int64(0))
+	return at.pointer == "/spec/replicas" && len(at.owners) == 0 && tree.Equal(at.live, int64(0))
 }
 
 // stringData leaves out the keys that would overwrite another manager's keys of data.
@@ -244,12 +240,12 @@ func (p *protector) stringData(root place, content map[string]any) {
 
 func (p *protector) hold(at place, manager string) {
 	p.edits++
-	if equal(at.desired, at.live) {
+	if tree.Equal(at.desired, at.live) {
 		return
 	}
 	held := HeldValue{Path: at.pointer, Rule: at.covered.rule(), Manager: manager, Desired: redact.Mask, Live: redact.Mask}
 	if !p.isSecret {
-		held.Desired, held.Live = clone(at.desired), clone(at.live)
+		held.Desired, held.Live = tree.Copy(at.desired), tree.Copy(at.live)
 	}
 	p.held = append(p.held, held)
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // UpdateMatters is a predicate for informers. It reports whether an object
@@ -19,7 +20,7 @@ func (r *Rules) UpdateMatters(ctx context.Context, before, after *unstructured.U
 		return before != after, nil
 	}
 	for _, name := range []string{"uid", "deletionTimestamp"} {
-		if !equal(object.Field(before.Object, "metadata", name), object.Field(after.Object, "metadata", name)) {
+		if !tree.Equal(object.Field(before.Object, "metadata", name), object.Field(after.Object, "metadata", name)) {
 			return true, nil
 		}
 	}
@@ -27,21 +28,22 @@ func (r *Rules) UpdateMatters(ctx context.Context, before, after *unstructured.U
 	if sameApartFrom(before.Object, after.Object, covers{r.addRoutine(&cover{}, before), nil}) {
 		return false, nil
 	}
-	before, coverBefore, err := r.prepareUpdate(ctx, before, after)
+	sides := []*unstructured.Unstructured{before, after}
+	for i := range sides {
+		side, err := plain(sides[i])
+		if err == nil {
+			sides[i], err = r.canonical(side, forUpdates)
+		}
+		if err != nil {
+			return true, err
+		}
+	}
+	covered, err := r.coversOf(ctx, sides[0], sides[1], forUpdates)
 	if err != nil {
 		return true, err
 	}
-	after, coverAfter, err := r.prepareUpdate(ctx, after, before)
-	if err != nil {
-		return true, err
-	}
-	return !sameApartFrom(before.Object, after.Object, covers{coverBefore, coverAfter}), nil
-}
-
-func (r *Rules) prepareUpdate(ctx context.Context, obj, other *unstructured.Unstructured) (*unstructured.Unstructured, *cover, error) {
-	obj = r.canonical(obj, forUpdates)
-	covered, err := r.coverOf(ctx, obj, other, forUpdates)
-	return obj, r.addRoutine(covered, obj), err
+	r.addRoutine(covered.a, before)
+	return !sameApartFrom(sides[0].Object, sides[1].Object, covered), nil
 }
 
 // addRoutine covers what changes in the ordinary life of any object.
@@ -58,7 +60,7 @@ func (r *Rules) addRoutine(covered *cover, obj *unstructured.Unstructured) *cove
 // sameApartFrom compares two values, leaving out on both what is covered on either.
 func sameApartFrom(a, b any, covered covers) bool {
 	if covered.none() {
-		return equal(a, b)
+		return tree.Equal(a, b)
 	}
 	if covered.rule() != "" {
 		return true
@@ -73,7 +75,7 @@ func sameApartFrom(a, b any, covered covers) bool {
 	case (isListA || a == nil) && (isListB || b == nil):
 		return sameItems(itemsA, itemsB, covered)
 	}
-	return equal(a, b)
+	return tree.Equal(a, b)
 }
 
 func sameFields(a, b map[string]any, covered covers) bool {

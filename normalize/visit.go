@@ -25,6 +25,10 @@ type IgnoredField struct {
 // Ignored lists the fields of obj that do not count, status included, each with
 // the first rule that covers it.
 func (r *Rules) Ignored(ctx context.Context, obj *unstructured.Unstructured) ([]IgnoredField, error) {
+	obj, err := plain(obj)
+	if err != nil {
+		return nil, err
+	}
 	var fields []IgnoredField
 	seen := map[string]bool{}
 	add := func(pointer, rule string) bool {

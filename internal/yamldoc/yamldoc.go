@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/parallel"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
@@ -123,31 +124,17 @@ func Read(data []byte) ([]Document, error) {
 		err       error
 	}, len(sections))
 
-	var next, expanded atomic.Int64
-	var failed atomic.Bool
-	work := func() {
-		// Sections are taken in order, so all before a failed one are read, and the first error is the same on every run.
-		for !failed.Load() {
-			i := int(next.Add(1)) - 1
-			if i >= len(sections) {
-				return
-			}
+	const bytesPerWorker = 256 << 10
+	var expanded, failedAt atomic.Int64
+	failedAt.Store(int64(len(sections)))
+	parallel.Each(len(sections), min(runtime.GOMAXPROCS(0), 1+len(text)/bytesPerWorker, 4), func(i int) {
+		// Every section before a failed one is read, so the error is the same on every run.
+		if int64(i) < failedAt.Load() {
 			if results[i].documents, results[i].err = sections[i].read(&expanded); results[i].err != nil {
-				failed.Store(true)
+				failedAt.Store(int64(i))
 			}
 		}
-	}
-	const bytesPerWorker = 256 << 10
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(sections), len(text)/bytesPerWorker, 4) - 1 {
-		workers.Add(1)
-		go func() {
-			defer workers.Done()
-			work()
-		}()
-	}
-	work()
-	workers.Wait()
+	})
 
 	var documents []Document
 	for _, result := range results {
