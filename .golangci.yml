@@ -75,7 +75,6 @@ linters:
             - $all
             - "!${base-path}/examples/controller/**"
             - "!${base-path}/internal/bench/**"
-            - "!${base-path}/internal/schema/gen/**"
           deny:
             - {pkg: k8s.io/api/, desc: typed clients and objects belong in a nested module}
             - {pkg: k8s.io/client-go/discovery, desc: typed clients and objects belong in a nested module}
