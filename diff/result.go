@@ -147,6 +147,9 @@ const (
 	// FallbackStaleVersion is a managedFields entry under an API version that
 	// the server can no longer convert to.
 	FallbackStaleVersion Fallback = "StaleVersion"
+	// FallbackTakeOver is a refusal that the take-over may cure. A dry run cannot
+	// show it, since the take-over is a write of its own.
+	FallbackTakeOver Fallback = "TakeOver"
 )
 
 // Note is a remark on a [Result].
@@ -169,8 +172,6 @@ const (
 	NoteFallback NoteReason = "Fallback"
 	// NoteImmutable says why the action is [ActionReplace].
 	NoteImmutable NoteReason = "Immutable"
-	// NoteStaleLive says that the server holds a newer object than live.
-	NoteStaleLive NoteReason = "StaleLive"
 	// NoteOtherVersion says that live was read under another API version.
 	NoteOtherVersion NoteReason = "OtherVersion"
 	// NoteClash says that list items collide, and who owns them.

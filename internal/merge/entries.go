@@ -79,8 +79,8 @@ func Encode(entries []Entry) any {
 	return items
 }
 
-// union returns the fields in either of two nodes, sharing what only one has.
-func union(a, b Fields) Fields {
+// Union returns the fields in either of two nodes, sharing what only one has.
+func Union(a, b Fields) Fields {
 	switch {
 	case a == nil:
 		return b
@@ -89,7 +89,7 @@ func union(a, b Fields) Fields {
 	}
 	both := maps.Clone(a)
 	for name := range b {
-		both[name] = union(object.Map(a, name), object.Map(b, name))
+		both[name] = Union(object.Map(a, name), object.Map(b, name))
 	}
 	if len(both) > 0 && (len(a) == 0 || len(b) == 0) {
 		both[Self] = Fields{}
@@ -97,16 +97,35 @@ func union(a, b Fields) Fields {
 	return both
 }
 
-// covers reports whether every field of part is in whole.
-func covers(whole, part Fields) bool {
+// Covers reports whether every field of part is in whole.
+func Covers(whole, part Fields) bool {
 	for name := range part {
 		inWhole, found := whole[name].(Fields)
 		inPart, _ := part[name].(Fields)
-		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !covers(inWhole, inPart) {
+		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !Covers(inWhole, inPart) {
 			return false
 		}
 	}
 	return true
+}
+
+// Subtract returns the nodes of a that b lacks. Whether a node that both have is
+// itself owned makes no difference.
+func Subtract(a, b Fields) Fields {
+	var rest Fields
+	for name := range a {
+		node := object.Map(a, name)
+		if other, found := b[name].(Fields); found || name == Self {
+			if node = Subtract(node, other); len(node) == 0 {
+				continue
+			}
+		}
+		if rest == nil {
+			rest = Fields{}
+		}
+		rest[name] = node
+	}
+	return rest
 }
 
 // Without returns fields less the node at path, and less the nodes that this empties.

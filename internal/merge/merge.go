@@ -94,7 +94,7 @@ func Update(kind *schema.Kind, live, updated map[string]any, write Write) (map[s
 	}
 	// Only an apply is refused for unknown fields and repeated keys.
 	if problems := slices.DeleteFunc(kind.Type.Validate(updated), func(p schema.Problem) bool {
-		return p.Unknown || strings.HasPrefix(p.Message, "duplicate")
+		return p.Fault != schema.WrongType
 	}); len(problems) > 0 {
 		return nil, problems
 	}

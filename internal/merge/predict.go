@@ -31,7 +31,7 @@ func Predict(kind *schema.Kind, live, manifest map[string]any, entries []Entry, 
 func mergeForced(kind *schema.Kind, live, manifest map[string]any, entries []Entry, manager string, owned Fields) (map[string]any, error) {
 	// Most edits give up no field and move no item. They need none of the
 	// library's sorted sets, whose cost grows faster than a list does.
-	if covers(owned, AppliedFields(entries, manager)) {
+	if Covers(owned, AppliedFields(entries, manager)) {
 		if merged, ok := overlay(kind.Type, live, manifest); ok {
 			return merged.(map[string]any), nil
 		}

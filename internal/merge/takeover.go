@@ -75,10 +75,10 @@ func (t TakeOver) Entries(live map[string]any) (entries []Entry, from []string) 
 		case folds && (t.Takes(entry) || entry.AppliedBy(t.Manager)):
 			ours.Time = max(ours.Time, entry.Time)
 			if len(entry.Fields) > 0 {
-				ours.Fields = union(ours.Fields, Translate(entry.Fields, entry.APIVersion, version))
+				ours.Fields = Union(ours.Fields, Translate(entry.Fields, entry.APIVersion, version))
 			}
 		case twin >= 0:
-			entries[twin].Fields = union(entries[twin].Fields, entry.Fields)
+			entries[twin].Fields = Union(entries[twin].Fields, entry.Fields)
 		default:
 			entries = append(entries, entry)
 		}
@@ -86,7 +86,7 @@ func (t TakeOver) Entries(live map[string]any) (entries []Entry, from []string) 
 	if texts := object.Map(ours.Fields, "f:stringData"); texts != nil && isSecret(live) {
 		ours.Fields = tree.With(ours.Fields, nil, "f:stringData")
 		if len(texts) > 0 {
-			ours.Fields["f:data"] = union(object.Map(ours.Fields, "f:data"), texts)
+			ours.Fields["f:data"] = Union(object.Map(ours.Fields, "f:data"), texts)
 		}
 	}
 	if folds {

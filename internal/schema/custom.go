@@ -32,11 +32,12 @@ func FromCRD(crd map[string]any) []*Kind {
 			continue
 		}
 		kinds = append(kinds, &Kind{
-			GroupVersionKind: Defines(crd).WithVersion(object.String(version, "name")),
-			Plural:           object.String(crd, "spec", "names", "plural"),
-			Namespaced:       object.String(crd, "spec", "scope") != "Cluster",
-			HasStatus:        object.Map(version, "subresources", "status") != nil,
-			Type:             (&converter{}).root(object.Map(version, "schema", "openAPIV3Schema")),
+			GroupVersionKind:  Defines(crd).WithVersion(object.String(version, "name")),
+			Plural:            object.String(crd, "spec", "names", "plural"),
+			Namespaced:        object.String(crd, "spec", "scope") != "Cluster",
+			SameInAllVersions: object.String(crd, "spec", "conversion", "strategy") != "Webhook",
+			HasStatus:         object.Map(version, "subresources", "status") != nil,
+			Type:              (&converter{}).root(object.Map(version, "schema", "openAPIV3Schema")),
 		})
 	}
 	return kinds

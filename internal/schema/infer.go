@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,6 +28,11 @@ func Infer(gvk kschema.GroupVersionKind, objects ...map[string]any) *Kind {
 	root.addObjectFields()
 	return kind
 }
+
+// Unknown is the type of an object of which only the metadata is known.
+func Unknown() *Type { return unknownObject() }
+
+var unknownObject = sync.OnceValue(func() *Type { return Infer(kschema.GroupVersionKind{}).Type })
 
 // learn refines t from what one manager owns of value.
 func (t *Type) learn(owned map[string]any, value any) {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // AppendItemKey appends the name that managedFields give an item of list t:
@@ -69,40 +67,36 @@ func (t *Type) ItemLabel(item any) string {
 	return strings.Join(parts, ",")
 }
 
-// JoinField extends a readable path by a field's name, which it quotes if that
-// would be ambiguous.
-func JoinField(path, name string) string {
+// Step is one step of a path into an object.
+type Step struct {
+	// Name is that of a field.
+	Name string
+	// List is set for an item, with the Item itself and its Index.
+	List  *Type
+	Item  any
+	Index int
+}
+
+// Token returns the step as a JSON pointer has it, but not escaped.
+func (s Step) Token() string {
+	if s.List == nil {
+		return s.Name
+	}
+	return strconv.Itoa(s.Index)
+}
+
+// Extend returns a readable path with the step added: spec.containers[name=web].
+func (s Step) Extend(path string) string {
+	_, isMap := s.Item.(map[string]any)
 	switch {
-	case name == "" || strings.ContainsAny(name, ".[]\" "):
-		return path + "[" + strconv.Quote(name) + "]"
+	case s.List != nil && isMap && len(s.List.Keys) > 0:
+		return path + "[" + s.List.ItemLabel(s.Item) + "]"
+	case s.List != nil:
+		return path + "[" + s.Token() + "]"
+	case s.Name == "" || strings.ContainsAny(s.Name, ".[]\" "):
+		return path + "[" + strconv.Quote(s.Name) + "]"
 	case path == "":
-		return name
+		return s.Name
 	}
-	return path + "." + name
-}
-
-// location is a place in an object. It is spelled out only if needed.
-type location struct {
-	parent *location
-	name   string
-	// list is set for an item.
-	list  *Type
-	item  any
-	index int
-}
-
-func (l *location) spell() (pointer, field string) {
-	if l == nil {
-		return "", ""
-	}
-	pointer, field = l.parent.spell()
-	if l.list == nil {
-		return pointer + "/" + tree.Escape(l.name), JoinField(field, l.name)
-	}
-	index := strconv.Itoa(l.index)
-	label := index
-	if _, isMap := l.item.(map[string]any); isMap && len(l.list.Keys) > 0 {
-		label = l.list.ItemLabel(l.item)
-	}
-	return pointer + "/" + index, field + "[" + label + "]"
+	return path + "." + s.Name
 }

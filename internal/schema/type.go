@@ -22,6 +22,9 @@ type Kind struct {
 	Namespaced bool
 	// HasStatus says that status is written through a subresource only.
 	HasStatus bool
+	// SameInAllVersions says that the server converts between the versions of a
+	// custom kind by changing nothing but apiVersion.
+	SameInAllVersions bool
 	// Inferred says that the type is a guess.
 	Inferred bool
 	Type     *Type

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -15,9 +16,18 @@ import (
 // but a list's keys.
 type Problem struct {
 	Pointer, Field, Message string
-	// Unknown says that the field is not declared.
-	Unknown bool
+	Fault                   Fault
 }
+
+// Fault is the sort of a [Problem].
+type Fault uint8
+
+// The faults.
+const (
+	WrongType Fault = iota
+	UnknownField
+	DuplicateKey
+)
 
 // Problems is the error of content that the server would refuse.
 type Problems []Problem
@@ -30,65 +40,78 @@ func (p Problems) Error() string {
 	return safetext.Line(strings.Join(lines, "; "))
 }
 
-func (p *Problems) add(at *location, message string) {
-	pointer, field := at.spell()
-	*p = append(*p, Problem{Pointer: pointer, Field: field, Message: message, Unknown: message == unknownField})
+// checker collects problems. It spells out a path only for those.
+type checker struct {
+	path     []Step
+	problems Problems
 }
 
-func (p Problems) sorted() Problems {
-	slices.SortFunc(p, func(a, b Problem) int { return cmp.Compare(a.Pointer, b.Pointer) })
-	return p
+func (c *checker) enter(step Step) { c.path = append(c.path, step) }
+func (c *checker) leave()          { c.path = c.path[:len(c.path)-1] }
+
+func (c *checker) report(fault Fault, message string, below ...Step) {
+	problem := Problem{Fault: fault, Message: message}
+	for _, step := range slices.Concat(c.path, below) {
+		problem.Pointer, problem.Field = jsonpointer.Key(problem.Pointer, step.Token()), step.Extend(problem.Field)
+	}
+	c.problems = append(c.problems, problem)
 }
 
-const unknownField = "field not declared in schema"
+func (c *checker) sorted() Problems {
+	slices.SortStableFunc(c.problems, func(a, b Problem) int { return cmp.Compare(a.Pointer, b.Pointer) })
+	return c.problems
+}
 
 // Validate finds the unknown fields, wrong types and repeated keys of a manifest.
-func (t *Type) Validate(manifest map[string]any) Problems {
-	var problems Problems
-	t.validate(manifest, nil, &problems)
-	return problems.sorted()
+func (t *Type) Validate(manifest any) Problems {
+	var c checker
+	c.validate(t, manifest)
+	return c.sorted()
 }
 
-func (t *Type) validate(value any, at *location, problems *Problems) {
+func (c *checker) validate(t *Type, value any) {
 	if t == nil || t.Shape == Any || t.loose || value == nil {
 		return
 	}
 	if want := t.mismatch(value); want != "" {
-		problems.add(at, "expected "+want+", got "+describe(value))
+		c.report(WrongType, "expected "+want+", got "+describe(value))
 		return
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for name, child := range value {
-			here := location{parent: at, name: name}
+			c.enter(Step{Name: name})
 			if childType := t.Child(name); childType == nil {
-				problems.add(&here, unknownField)
+				c.report(UnknownField, "field not declared in schema")
 			} else {
-				childType.validate(child, &here, problems)
+				c.validate(childType, child)
 			}
+			c.leave()
 		}
 	case []any:
 		for i, item := range value {
-			t.Elem.validate(item, &location{parent: at, list: t, item: item, index: i}, problems)
+			c.enter(Step{List: t, Item: item, Index: i})
+			c.validate(t.Elem, item)
+			c.leave()
 		}
 		if t.Associative() {
-			t.validateKeys(value, at, problems)
+			c.validateKeys(t, value)
 		}
 	}
 }
 
-func (t *Type) validateKeys(items []any, at *location, problems *Problems) {
+func (c *checker) validateKeys(t *Type, items []any) {
 	seen := make(map[string]bool, len(items))
 	var key []byte
 	for i, item := range items {
 		key = t.AppendItemKey(key[:0], item)
 		switch {
 		case item == nil:
-			problems.add(&location{parent: at, list: t, index: i}, "a list item must not be null")
+			c.report(WrongType, "a list item must not be null", Step{List: t, Index: i})
 		case string(key) == "k:{}":
-			problems.add(&location{parent: at, list: t, index: i}, "the item lacks its key, "+strings.Join(t.Keys, " and "))
+			c.report(WrongType, "the item lacks its key, "+strings.Join(t.Keys, " and "), Step{List: t, Index: i})
 		case seen[string(key)]:
-			problems.add(at, "duplicate entries for key ["+t.ItemLabel(item)+"]")
+			c.report(DuplicateKey, "duplicate entries for key ["+t.ItemLabel(item)+"]")
 		}
 		seen[string(key)] = true
 	}
@@ -150,30 +173,34 @@ func describe(value any) string {
 
 // Nulls finds the nulls for which the server refuses a merged custom resource:
 // those in fields that are neither nullable nor defaulted.
-func (t *Type) Nulls(merged map[string]any) Problems {
-	var problems Problems
-	t.findNulls(merged, nil, &problems)
-	return problems.sorted()
+func (t *Type) Nulls(merged any) Problems {
+	var c checker
+	c.findNulls(t, merged)
+	return c.sorted()
 }
 
-func (t *Type) findNulls(value any, at *location, problems *Problems) {
+func (c *checker) findNulls(t *Type, value any) {
 	if t == nil || t.Native || t.Shape == Any {
 		return
 	}
 	switch value := value.(type) {
 	case nil:
 		if !t.nullable {
-			problems.add(at, "would be null after the apply, which its schema forbids; leave it out or give it a value")
+			c.report(WrongType, "would be null after the apply, which its schema forbids; leave it out or give it a value")
 		}
 	case map[string]any:
 		for name, child := range value {
 			if field := t.Fields[name]; child != nil || field == nil || field.Default == nil {
-				t.Child(name).findNulls(child, &location{parent: at, name: name}, problems)
+				c.enter(Step{Name: name})
+				c.findNulls(t.Child(name), child)
+				c.leave()
 			}
 		}
 	case []any:
 		for i, item := range value {
-			t.Elem.findNulls(item, &location{parent: at, list: t, item: item, index: i}, problems)
+			c.enter(Step{List: t, Item: item, Index: i})
+			c.findNulls(t.Elem, item)
+			c.leave()
 		}
 	}
 }

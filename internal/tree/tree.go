@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -193,18 +192,4 @@ func inside(name string, err error) error {
 		return err
 	}
 	return fmt.Errorf("%q: %w", name, err)
-}
-
-// Escape makes a key fit for a JSON pointer.
-func Escape(key string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
-}
-
-// Split returns the keys of a JSON pointer.
-func Split(pointer string) []string {
-	keys := strings.Split(pointer, "/")[1:]
-	for i, key := range keys {
-		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
-	}
-	return keys
 }

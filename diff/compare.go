@@ -1,0 +1,70 @@
+package diff
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/merge"
+	"github.com/keelson-sdk/keelson/internal/parallel"
+	"github.com/keelson-sdk/keelson/internal/schema"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// Compare is the two-way diff of two manifests, such as a pull request's base
+// and head. Either may be nil. It makes no request and adds no default, but list
+// items match by key, rules and masks apply, and stringData counts as data.
+func (d *Differ) Compare(ctx context.Context, base, head *unstructured.Unstructured) (Result, error) {
+	result := d.compare(ctx, Pair{Desired: head, Live: base})
+	return result, result.Err
+}
+
+// CompareAll is [Differ.Compare] for two sets, paired as by [Match]: those of
+// head in order, then those that only base has. Its results and error are like
+// those of [Differ.DiffPairs].
+func (d *Differ) CompareAll(ctx context.Context, base, head []*unstructured.Unstructured) ([]Result, error) {
+	pairs := Match(head, base)
+	results := make([]Result, len(pairs))
+	d = d.WithCRDs(base...).WithCRDs(head...)
+	parallel.Each(len(pairs), d.opts.Concurrency, func(i int) { results[i] = d.compare(ctx, pairs[i]) })
+	return results, joinErrors(results)
+}
+
+func (d *Differ) compare(ctx context.Context, pair Pair) Result {
+	q, err := d.ask(ctx, pair)
+	if err != nil {
+		return q.failed(err)
+	}
+	if q.desired != nil {
+		q.ref = refOf(q.desired)
+	}
+	j := &job{question: q, result: Result{Ref: q.ref, Step: StepCompare}}
+	if j.liveContent, err = asWritten(q.live); err != nil {
+		return q.failed(err)
+	}
+	if j.manifest, err = asWritten(q.desired); err != nil {
+		return q.failed(err)
+	}
+	if q.desired == nil || q.live == nil {
+		j.reportWhole()
+		return j.result
+	}
+	kind := schema.Builtin(q.gvk)
+	if kind == nil {
+		if kind = d.crds.find(q.gvk, d.schemas); kind == nil {
+			kind = j.structure()
+		}
+	}
+	if _, err := j.report(ctx, outcome{kind: kind, before: q.visible(j.liveContent, false), after: q.visible(j.manifest, false)}); err != nil {
+		return q.failed(err)
+	}
+	return j.result
+}
+
+func asWritten(obj *unstructured.Unstructured) (map[string]any, error) {
+	if obj == nil {
+		return nil, nil
+	}
+	content, _, err := tree.Plain(obj.Object)
+	return merge.SecretAsData(content), err
+}

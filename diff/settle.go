@@ -1,0 +1,100 @@
+package diff
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/merge"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/schema"
+)
+
+// walksClean is the common case: a strict walk over the objects as they came.
+func (q *question) walksClean() bool {
+	items, _ := object.Field(q.live.Object, "metadata", "managedFields").([]any)
+	var owned merge.Fields
+	for _, item := range items {
+		entry := merge.ReadEntry(item)
+		if q.takeOver().Takes(entry) {
+			return false
+		}
+		if entry.AppliedBy(q.opts.FieldManager) && entry.APIVersion == q.ref.APIVersion {
+			owned = entry.Fields
+		}
+	}
+	if owned == nil && len(items) > 0 {
+		return false
+	}
+	_, ok := q.walkInput(schema.Builtin(q.gvk), merge.Prepare(q.desired.Object), q.live.Object, owned).walk(false)
+	return ok && (owned != nil || object.String(q.live.Object, "metadata", "uid") != "")
+}
+
+func (q *question) walkInput(kind *schema.Kind, desired, live map[string]any, owned merge.Fields) walkInput {
+	in := walkInput{t: schema.Unknown(), desired: desired, live: live, owned: owned}
+	if kind != nil {
+		in.t = kind.Type
+	}
+	if _, stated := desired["status"]; stated || owned["f:status"] != nil {
+		in.skipStatus = kind != nil && kind.HasStatus || q.ignoresStatus()
+	}
+	return in
+}
+
+// settleByWalk walks again, with what the first walk did without: plain content,
+// ownership after a take-over, a custom resource's schema, and the ignore rules.
+func (j *job) settleByWalk(ctx context.Context) (ignored []edit, settled bool, err error) {
+	if !slices.ContainsFunc(j.entries, func(e merge.Entry) bool {
+		return e.AppliedBy(j.opts.FieldManager) && e.APIVersion == j.ref.APIVersion
+	}) {
+		return nil, false, nil
+	}
+	kind := schema.Builtin(j.gvk)
+	if kind == nil {
+		if kind = j.crds.find(j.gvk, j.schemas); kind == nil {
+			kind = schema.Infer(j.gvk, j.liveContent)
+		}
+	}
+	found, ok := j.walkInput(kind, j.manifest, j.liveContent, merge.AppliedFields(j.entries, j.opts.FieldManager)).walk(j.opts.Ignore != nil)
+	if !ok || len(found.edits)+len(found.unowned) == 0 {
+		return nil, ok, nil
+	}
+	all := found.edits
+	for _, p := range found.unowned {
+		all = append(all, edit{path: p})
+	}
+	for _, onNew := range []bool{false, true} {
+		if settled, err = j.coverWithRules(ctx, all, onNew); settled || err != nil {
+			break
+		}
+	}
+	ignored = all[:len(found.edits)]
+	sortEdits(ignored)
+	return ignored, settled, err
+}
+
+// coverWithRules labels the edits that rules cover on one side. It stops once
+// all are covered, so that costly rules seldom run.
+func (j *job) coverWithRules(ctx context.Context, edits []edit, onNew bool) (all bool, err error) {
+	pointers := make([]string, len(edits))
+	for i, e := range edits {
+		pointers[i] = e.path.on(onNew).pointer(onNew)
+	}
+	obj, other := wrap(j.liveContent), wrap(j.manifest)
+	if onNew {
+		obj, other = other, obj
+	}
+	err = j.opts.Ignore.VisitIgnored(ctx, obj, other, func(pointer, rule string) bool {
+		all = true
+		for i := range edits {
+			if rest, inside := strings.CutPrefix(pointers[i], pointer); edits[i].counts() && inside && (rest == "" || rest[0] == '/') {
+				if edits[i].rule = rule; rule == "" {
+					edits[i].rule = unnamedRule
+				}
+			}
+			all = all && edits[i].ignored()
+		}
+		return !all
+	})
+	return all && err == nil, err
+}
