@@ -129,9 +129,9 @@ func (m Machine) withDefaults() Machine {
 	m.Timeouts.Hook = positiveOr(m.Timeouts.Hook, 5*time.Minute)
 	m.Timeouts.Health = positiveOr(m.Timeouts.Health, 5*time.Minute)
 	m.Timeouts.Deletion = positiveOr(m.Timeouts.Deletion, 2*time.Minute)
-	m.Retry.Limit = cmp.Or(m.Retry.Limit, 25)
-	m.Retry.MinDelay = positiveOr(m.Retry.MinDelay, 200*time.Millisecond)
-	m.Retry.MaxDelay = positiveOr(m.Retry.MaxDelay, 15*time.Second)
+	m.Retry.Limit = cmp.Or(m.Retry.Limit, clock.DefaultRetries)
+	m.Retry.MinDelay = positiveOr(m.Retry.MinDelay, clock.DefaultMinDelay)
+	m.Retry.MaxDelay = positiveOr(m.Retry.MaxDelay, clock.DefaultMaxDelay)
 	m.PollInterval = positiveOr(m.PollInterval, 2*time.Second)
 	m.Concurrency = positiveOr(m.Concurrency, 8)
 	if m.Clock == nil {

@@ -181,6 +181,11 @@ type predecessor struct {
 // Done reports whether the run has ended and the host has asked for no other.
 func (s State) Done() bool { return s.Outcome != "" && s.Cursor.Request == "" }
 
+// Follows reports whether the run is one of plan. Stepping with any other plan supersedes it.
+func (s State) Follows(plan *Plan) bool {
+	return plan != nil && s.Cursor.Plan == plan.digest && s.Cursor.Ending != Superseded && s.Outcome != Superseded
+}
+
 // Err returns Failure as an error, or nil.
 func (s State) Err() error {
 	if s.Failure == nil {

@@ -21,3 +21,10 @@ func Backoff(retry int, least, most time.Duration) time.Duration {
 	}
 	return min(delay, most)
 }
+
+// The defaults for retrying a passing error, which outlast an API server's restart.
+const (
+	DefaultRetries  = 25
+	DefaultMinDelay = 200 * time.Millisecond
+	DefaultMaxDelay = 15 * time.Second
+)

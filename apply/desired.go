@@ -1,0 +1,96 @@
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/merge"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/parallel"
+)
+
+// desiredSet is a release's manifests as they will be applied.
+type desiredSet struct {
+	revision string
+	// objects holds all of them, and ordinary and hooks divide them; each in input order.
+	objects         []*unstructured.Unstructured
+	ordinary, hooks []*manifest
+	byKey           map[object.Key]*manifest
+	scopes          *scopes
+}
+
+type manifest struct {
+	obj *unstructured.Unstructured
+	ref hooks.Ref
+	// digest is of the object as the host gave it, so it does not depend on the cluster.
+	digest string
+	// unserved is why the cluster cannot take the object now, if it cannot.
+	unserved error
+}
+
+func (s *session) readDesired() error {
+	if s.desired != nil {
+		return nil
+	}
+	given := s.release.Objects
+	manifests, faults := make([]*manifest, len(given)), make([]error, len(given))
+	parallel.Each(len(given), s.opts.Concurrency, func(i int) { manifests[i], faults[i] = readManifest(given[i], i) })
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+
+	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(given))}
+	var err error
+	if set.scopes, err = s.resolveScopes(manifests); err != nil {
+		return err
+	}
+	digests := make([]string, len(manifests))
+	for i, m := range manifests {
+		set.scopes.place(m, s.release.Namespace)
+		if keyOf(m.ref) == keyOf(recordSecret(s.release.id())) {
+			return invalid(m.ref, "that name is reserved for the release's record")
+		}
+		digests[i], set.objects = m.digest, append(set.objects, m.obj)
+		if hooks.IsHook(m.obj) {
+			set.hooks = append(set.hooks, m)
+			set.byKey[keyOf(m.ref)] = cmp.Or(set.byKey[keyOf(m.ref)], m)
+		} else {
+			set.ordinary = append(set.ordinary, m)
+			set.byKey[keyOf(m.ref)] = m
+		}
+	}
+	set.revision = cmp.Or(s.release.Revision, object.Revision(digests))
+	s.desired = set
+	return nil
+}
+
+func readManifest(obj *unstructured.Unstructured, index int) (*manifest, error) {
+	if obj == nil {
+		return nil, invalid(hooks.Ref{}, fmt.Sprintf("object %d is nil", index+1))
+	}
+	obj, err := object.Plain(obj)
+	if err != nil {
+		return nil, invalid(hooks.Ref{}, err.Error())
+	}
+	if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName()+obj.GetGenerateName() == "" {
+		return nil, invalid(hooks.Ref{}, fmt.Sprintf("object %d (%s) needs an apiVersion, a kind and a name", index+1, hooks.RefOf(obj)))
+	}
+	m := &manifest{obj: &unstructured.Unstructured{Object: merge.Prepare(obj.Object)}, digest: object.Digest(obj)}
+	if obj.GetName() == "" && !hooks.IsHook(obj) {
+		m.obj = object.With(m.obj, object.GeneratedName(obj.GetGenerateName(), m.digest), "metadata", "name")
+	}
+	m.ref = hooks.RefOf(m.obj)
+	m.ref.Name = cmp.Or(m.ref.Name, obj.GetGenerateName())
+	return m, nil
+}
+
+// sealed returns the digest in the form that is stored and marked on the object.
+func (r *record) sealed(m *manifest) string { return object.Sum(16, r.Salt, m.digest) }
+
+func invalid(ref hooks.Ref, message string) *hooks.Diagnosis {
+	return &hooks.Diagnosis{Object: ref, Reason: hooks.ReasonInvalid, Message: message}
+}

@@ -1,0 +1,24 @@
+// Package apply takes manifests to a healthy release in one call that is safe
+// to repeat, interrupt or race:
+//
+//	client, err := kube.New(restConfig)
+//	engine := apply.New(client, apply.Options{})
+//	report, err := engine.Sync(ctx, apply.Release{Name: "shop", Namespace: "shop", Objects: objects})
+//
+// A sync checks what it can before the first write, runs the hooks, applies
+// what has changed, prunes if asked, and waits for health. A release that is in
+// place costs one read for each object and no write.
+//
+// # Tools and controllers
+//
+// [Engine.Sync], [Engine.Delete] and [Engine.Test] block until the run has
+// ended. A controller calls [Engine.StepSync], [Engine.StepDelete] and
+// [Engine.StepTest] instead. They never wait, and say when to come back.
+// [Engine.Preview] and [Engine.Status] only read.
+//
+// # The record
+//
+// What a release owns, and how far its run has come, is saved in a [Store]
+// before the writes that it covers. There is no lock. The same revision resumes
+// a run, and another supersedes it once its running hooks have ended.
+package apply

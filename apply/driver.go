@@ -1,0 +1,145 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// driver saves a job's progress.
+type driver struct {
+	*session
+	*job
+	index map[object.Key]*entry
+	// created are the objects made since the last save.
+	created []hooks.Event
+	// lastContact is when the record was last known to be ours.
+	lastContact time.Time
+}
+
+func (s *session) newDriver(j *job) *driver {
+	return &driver{session: s, job: j, index: s.record.index(), lastContact: s.opts.Clock.Now()}
+}
+
+func (d *driver) machine() hooks.Machine {
+	machine := d.session.machine()
+	machine.OnEvent = d.noteEvent
+	if d.job.prepare {
+		p := &preparer{session: d.session, differ: d.tuned(d.differ), entries: func() map[object.Key]*entry { return d.index }}
+		machine.Prepare, machine.Applier = p.prepare, observingApplier{d.client, p}
+		machine.Health = d.checker.WithCRDs(d.crds...)
+	}
+	return machine
+}
+
+func (d *driver) noteEvent(event hooks.Event) {
+	if e := d.index[keyOf(event.Object)]; e != nil && event.Phase == "" {
+		e.noteEvent(event)
+	}
+	if event.Type == hooks.EventCreated {
+		d.created = append(d.created, event)
+	}
+	if d.release.OnEvent != nil {
+		d.release.OnEvent(event)
+	}
+}
+
+func (d *driver) runToEnd() (Report, error) {
+	if d.plan == nil {
+		return d.report()
+	}
+	ctx, stop := context.WithCancelCause(d.ctx)
+	defer stop(nil)
+	machine := d.machine()
+	machine.Clock = vigilantClock{d.opts.Clock, func() {
+		if d.recordChanged() {
+			stop(errStale)
+		}
+	}}
+	_, err := machine.Run(ctx, d.plan, d.state, func(_ context.Context, state hooks.State) error { return d.save(state) })
+	if err != nil {
+		if errors.Is(context.Cause(ctx), errStale) {
+			err = errStale
+		}
+		if !d.joined {
+			return d.blankReport(), err
+		}
+		return d.session.report(d.state), err
+	}
+	return d.report()
+}
+
+// vigilantClock looks at the record before each wait. A long wait saves
+// nothing, and so would not otherwise learn that it was canceled or superseded.
+type vigilantClock struct {
+	hooks.Clock
+	look func()
+}
+
+func (c vigilantClock) After(d time.Duration) <-chan time.Time {
+	c.look()
+	return c.Clock.After(d)
+}
+
+func (d *driver) recordChanged() bool {
+	const lookEvery = 3 * time.Second
+	if now := d.opts.Clock.Now(); now.Sub(d.lastContact) >= lookEvery {
+		d.lastContact = now
+		stored, err := d.store.Load(d.ctx, d.release.id())
+		return err == nil && stored.Version != d.version
+	}
+	return false
+}
+
+func (d *driver) save(state hooks.State) error {
+	begins := state.Run != d.run.State.Run
+	if begins {
+		if d.begin == nil {
+			// The plan no longer fits the run that it resumed, so the call must look again.
+			return errStale
+		}
+		if err := d.begin(state); err != nil {
+			return err
+		}
+		d.index = d.record.index()
+	}
+	if state.Outcome != "" && (begins || d.run.State.Outcome == "") {
+		d.record.noteEnd(state)
+	}
+	if begins || d.joined {
+		d.run.RequestID = d.release.RequestID
+	}
+	d.run.State = state
+	data, err := d.record.encode()
+	if err == nil && begins && isSync(state.Operation) {
+		if err = d.checkSize(len(data)); err == nil {
+			err = d.createHome()
+		}
+	}
+	if err == nil {
+		err = d.session.save(data)
+	}
+	if err != nil {
+		return err
+	}
+	d.state, d.joined = state, d.joined || begins
+	d.created, d.lastContact = nil, d.opts.Clock.Now()
+	return nil
+}
+
+// report describes the job's own run, not one that it is waiting to supersede.
+func (d *driver) report() (Report, error) {
+	state := d.run.State
+	if d.plan != nil && !d.joined {
+		report := d.blankReport()
+		report.Operation, report.Revision, report.Run, report.Waits = d.plan.Operation(), d.plan.Revision(), state.Run+1, state.Waits
+		return report, nil
+	}
+	if d.conclude != nil && (state.Outcome == hooks.Succeeded || !d.exists()) {
+		return d.conclude()
+	}
+	return d.session.report(state), nil
+}

@@ -1,0 +1,123 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/health/operators"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/clock"
+)
+
+// Client is one cluster. *kube.Client and *applytest.Cluster are Clients.
+//
+// A Client may also be a [hooks.Lister], a [hooks.Watcher], a [hooks.LogReader]
+// and a [diff.SchemaSource]. The engine uses each if it is there.
+type Client interface {
+	hooks.Getter
+	hooks.Applier
+	hooks.Deleter
+
+	// Map tells a kind's resource and scope. An empty version means the
+	// preferred one. A kind or version that the server says it does not serve
+	// gives an error for which meta.IsNoMatchError holds.
+	Map(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error)
+}
+
+// Options configure an [Engine]. The zero value works.
+type Options struct {
+	// FieldManager is "keelson" by default.
+	FieldManager string
+	// Store keeps the releases' records; by default each in a Secret in its namespace.
+	Store Store
+	// Health judges objects; by default with the rules of package operators.
+	Health *health.Checker
+	// Diff tunes the comparison, with Strategy, Mask and the cache's bounds for
+	// instance. The engine sets FieldManager, Ignore, DryRunner, Clock and Logger.
+	Diff diff.Options
+
+	// Retry, PollInterval and Concurrency are those of [hooks.Machine].
+	Retry        hooks.Retry
+	PollInterval time.Duration
+	Concurrency  int
+
+	// Clock is by default the Client, if that is a Clock too, and else the system's.
+	Clock  hooks.Clock
+	Logger *slog.Logger
+}
+
+// Engine manages the releases of one cluster. Make one and keep it, since it
+// remembers the server's verdicts. It is safe for concurrent use.
+type Engine struct {
+	client Client
+	opts   Options
+	health func() (*health.Checker, error)
+	// differ may ask the server; localDiffer never does.
+	differ, localDiffer *diff.Differ
+}
+
+// New returns an engine that works through client. It makes no request.
+func New(client Client, opts Options) *Engine {
+	opts.FieldManager = cmp.Or(opts.FieldManager, diff.DefaultFieldManager)
+	if opts.Concurrency <= 0 {
+		opts.Concurrency = 8
+	}
+	if opts.Clock == nil {
+		opts.Clock = clock.System{}
+		if virtual, ok := client.(hooks.Clock); ok {
+			opts.Clock = virtual
+		}
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+
+	tuning := opts.Diff
+	tuning.FieldManager, tuning.Ignore, tuning.Clock, tuning.Logger = opts.FieldManager, nil, opts.Clock, opts.Logger
+	tuning.DryRunner = diff.DryRunFunc(dryRunAsCaller)
+	tuning.Concurrency = cmp.Or(tuning.Concurrency, opts.Concurrency)
+	if schemas, ok := client.(diff.SchemaSource); ok && tuning.Schemas == nil {
+		tuning.Schemas = schemas
+	}
+	e := &Engine{client: client, opts: opts, differ: diff.New(tuning)}
+	tuning.Strategy = diff.StrategyLocal
+	e.localDiffer = diff.New(tuning)
+	e.health = sync.OnceValues(func() (*health.Checker, error) {
+		if opts.Health != nil {
+			return opts.Health, nil
+		}
+		return health.New(health.Options{Rules: operators.Rules()})
+	})
+	return e
+}
+
+// WithClient returns an engine that shares e's caches but works through
+// another client of the same cluster, such as one with a tenant's rights. The
+// default Store uses that client too.
+func (e *Engine) WithClient(client Client) *Engine {
+	derived := *e
+	derived.client = client
+	return &derived
+}
+
+// callerKey carries the client of a call to the shared differ, so that a dry
+// run has the rights of the engine that asked for it.
+type callerKey struct{}
+
+func dryRunAsCaller(ctx context.Context, obj *unstructured.Unstructured, opts diff.DryRunOptions) (*unstructured.Unstructured, error) {
+	client, ok := ctx.Value(callerKey{}).(Client)
+	if !ok {
+		return nil, errors.New("a dry run was asked for outside a call of the engine")
+	}
+	return client.Apply(ctx, obj, hooks.ApplyOptions{FieldManager: opts.FieldManager, Force: true, DryRun: true})
+}

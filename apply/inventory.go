@@ -1,0 +1,145 @@
+package apply
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+func keyOf(ref hooks.Ref) object.Key {
+	return object.NewKey(ref.APIVersion, ref.Kind, ref.Namespace, ref.Name)
+}
+
+// removalAnnotations returns what a prune must know once the manifest is gone.
+func removalAnnotations(obj *unstructured.Unstructured) map[string]string {
+	var kept map[string]string
+	for _, key := range []string{
+		object.WaveAnnotation, object.SyncOptionsAnnotation, object.ResourcePolicyAnnotation,
+		object.HelmHookAnnotation, object.ArgoHookAnnotation, "helm.sh/hook-weight",
+	} {
+		if value := object.Annotation(obj, key); value != "" {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+// stub returns as much of the object as a plan needs to prune it.
+func (e *entry) stub() *unstructured.Unstructured {
+	stub := &unstructured.Unstructured{}
+	stub.SetAPIVersion(e.APIVersion)
+	stub.SetKind(e.Kind)
+	stub.SetNamespace(e.Namespace)
+	stub.SetName(e.Name)
+	stub.SetAnnotations(e.Annotations)
+	stub.SetUID(e.UID)
+	return stub
+}
+
+// index finds entries by key. It is good until entries are added or removed.
+func (r *record) index() map[object.Key]*entry {
+	index := make(map[object.Key]*entry, len(r.Inventory))
+	for i := range r.Inventory {
+		index[keyOf(r.Inventory[i].Ref)] = &r.Inventory[i]
+	}
+	return index
+}
+
+// listHooks adds the hooks of a run that has just begun, whose generated names are now known.
+func (r *record) listHooks(state hooks.State, manifests []*unstructured.Unstructured, since int) {
+	annotations := map[object.Key]map[string]string{}
+	for _, manifest := range manifests {
+		if hooks.IsHook(manifest) {
+			annotations[object.KeyOf(manifest)] = removalAnnotations(manifest)
+		}
+	}
+	index := r.index()
+	var added []entry
+	for _, hook := range state.Hooks {
+		key := keyOf(hook.Object)
+		if known := index[key]; known != nil {
+			known.Gone = false
+			continue
+		}
+		e := entry{Ref: hook.Object, Hook: true, Since: since, Annotations: annotations[key]}
+		if e.Annotations == nil {
+			// Under a generated name it is enough to be known as a hook.
+			e.Annotations = map[string]string{object.ArgoHookAnnotation: "Sync"}
+		}
+		added, index[key] = append(added, e), &e
+	}
+	r.Inventory = append(r.Inventory, added...)
+}
+
+// noteEvent keeps what one event says about an ordinary object.
+func (e *entry) noteEvent(event hooks.Event) {
+	switch event.Type {
+	case hooks.EventCreated:
+		e.UID, e.Result, e.Completed = event.UID, Created, false
+	case hooks.EventUpdated, hooks.EventUnchanged:
+		if event.UID != "" {
+			e.UID = event.UID
+		}
+		if e.Result == Pending && event.Type == hooks.EventUpdated {
+			e.Result = Updated
+		} else if e.Result == Pending {
+			e.Result = Unchanged
+		}
+	case hooks.EventHealthy:
+		e.Completed = e.Expires
+	case hooks.EventPruned:
+		e.Result, e.Spared = Pruned, nil
+	case hooks.EventSpared:
+		e.Result, e.Spared = Spared, event.Diagnosis
+	}
+}
+
+// noteEnd keeps what the end of a run settles. It needs no manifest, since the
+// run may be ended by the driver of its successor.
+func (r *record) noteEnd(state hooks.State) {
+	index := r.index()
+	// Of a hook in two phases, the later has the last word.
+	for _, hook := range state.Hooks {
+		if e := index[keyOf(hook.Object)]; e != nil && e.Hook && hook.Status != hooks.HookNotRun {
+			e.Gone = hook.Deleted
+			e.Stays = isSync(state.Operation) && hook.Status == hooks.HookSucceeded && !hook.Deleted && !hook.Cursor.Hook.DeleteOnSuccess && hook.Cursor.TTL == nil
+		} else if e != nil && hook.Cursor.ID != "" {
+			e.Gone = true
+		}
+	}
+	if state.Outcome != hooks.Succeeded || state.Operation == hooks.Test {
+		return
+	}
+	r.Installed = isSync(state.Operation)
+	for i := range r.Inventory {
+		e := &r.Inventory[i]
+		e.Completed = e.Expires && r.Installed
+	}
+}
+
+// dropFinished forgets what earlier runs pruned or cleaned up. A hook whose name
+// may come again stays listed, in case a slow driver has re-created it.
+func (r *record) dropFinished(mayReturn func(object.Key) bool) {
+	r.Inventory = slices.DeleteFunc(r.Inventory, func(e entry) bool {
+		return e.Result == Pruned || e.Hook && e.Gone && !mayReturn(keyOf(e.Ref))
+	})
+}
+
+// doubtUnconfirmedUIDs leaves it to the mark to decide about objects that an
+// interrupted sync may have re-created without saving their new UID.
+func (r *record) doubtUnconfirmedUIDs() {
+	if last := r.Main.State; !isSync(last.Operation) || last.Outcome == hooks.Succeeded {
+		return
+	}
+	for i := range r.Inventory {
+		if e := &r.Inventory[i]; e.Result == Pending && !e.Removed {
+			e.UID = ""
+		}
+	}
+}

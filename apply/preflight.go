@@ -1,0 +1,149 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/apierr"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/schema"
+)
+
+// preflight returns every reason, known before the first write, why plan cannot succeed.
+func (s *session) preflight(plan *hooks.Plan, seen survey) error {
+	// A hook that runs first may upgrade a CRD, or delete what cannot be changed.
+	hookGoesFirst := len(hookTasks(plan, hooks.PhasePre, hooks.PhaseMain)) > 0
+	var faults []error
+	for i := range seen.findings {
+		faults = append(faults, s.checkOrdinary(&seen.findings[i], hookGoesFirst))
+	}
+	faults = append(faults, s.checkHooks(plan)...)
+	if len(s.desired.ordinary) == 0 && !s.release.AllowEmpty && slices.ContainsFunc(seen.removed, isDoomed) {
+		faults = append(faults, &hooks.Diagnosis{
+			Reason: hooks.ReasonInvalid, Message: "the manifests hold no ordinary object, so pruning would delete the whole release",
+			Remedy: "Check the rendering. If that is what you want, allow empty manifests or delete the release.",
+		})
+	}
+	return errors.Join(faults...)
+}
+
+func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
+	if err := errors.Join(s.desired.scopes.unknownKind(f.manifest), f.readErr); err != nil {
+		return err
+	}
+	if f.foreign && !s.release.Policy.Adopt {
+		return notOurs(f.ref, object.Annotation(f.live, object.OwnerAnnotation))
+	}
+	mayRecreate := s.release.Policy.RecreateImmutable || object.HasSyncOption(f.obj, "Replace=true") && object.HasSyncOption(f.obj, "Force=true")
+	if f.result.Action == diff.ActionReplace && !mayRecreate && !hookGoesFirst && !f.missing() {
+		var fields []string
+		for _, change := range f.result.Changes {
+			fields = append(fields, change.Field)
+		}
+		message := "the server refuses to change it in place (" + strings.Join(fields[:min(len(fields), 5)], ", ") + ")"
+		if i := slices.IndexFunc(f.result.Notes, func(note diff.Note) bool { return note.Reason == diff.NoteImmutable }); i >= 0 {
+			message += ": " + f.result.Notes[i].Message
+		}
+		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
+	}
+	if f.live != nil && (mayRecreate || f.missing()) && apierrors.IsInvalid(f.result.Err) {
+		return nil
+	}
+	return s.checkDiff(f.manifest, f.result.Err, hookGoesFirst)
+}
+
+func notOurs(ref hooks.Ref, owner string) *hooks.Diagnosis {
+	message := "it exists and is not part of this release"
+	if owner != "" {
+		message = "it exists and belongs to release " + owner
+	}
+	return &hooks.Diagnosis{Object: ref, Reason: hooks.ReasonNotOwned, Message: message, Remedy: "Rename it, or ask for adoption."}
+}
+
+// checkDiff keeps those errors of a diff that earlier writes cannot cure.
+func (s *session) checkDiff(m *manifest, err error, hookGoesFirst bool) error {
+	var misfit *diff.SchemaError
+	refused := errors.As(err, &misfit) || apierr.IsSchemaRefusal(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err)
+	if !refused {
+		// A webhook's or a quota's answer may depend on what the run writes first.
+		if _, answered := apierr.Status(err); err == nil || answered || m.unserved != nil {
+			return nil
+		}
+		return err
+	}
+	gvk := m.ref.GroupVersionKind()
+	schemaMayChange := schema.Builtin(gvk) == nil && s.desired.scopes.crds[gvk.GroupKind()] == nil
+	if schemaMayChange && (hookGoesFirst || object.HasSyncOption(m.obj, skipDryRunOption)) {
+		return nil
+	}
+	return &refusal{invalid(m.ref, strings.TrimPrefix(err.Error(), m.ref.String()+": ")), err}
+}
+
+// refusal is a diagnosis that also unwraps to its cause.
+type refusal struct {
+	why   *hooks.Diagnosis
+	cause error
+}
+
+func (r *refusal) Error() string   { return r.why.Error() }
+func (r *refusal) Unwrap() []error { return []error{r.why, r.cause} }
+
+// checkHooks holds the hooks that plan runs against their schemas. It asks for
+// no dry run, which would meet the leftovers that the run replaces.
+func (s *session) checkHooks(plan *hooks.Plan) []error {
+	planned := map[hooks.Ref]bool{}
+	for _, t := range hookTasks(plan, hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost, hooks.PhaseFailure) {
+		planned[t.Object] = true
+	}
+	var faults []error
+	differ := s.tuned(s.localDiffer)
+	for _, m := range s.desired.hooks {
+		if !planned[m.ref] {
+			continue
+		}
+		if err := s.desired.scopes.unknownKind(m); err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		_, err := differ.Diff(s.ctx, object.With(m.obj, m.ref.Name, "metadata", "name"), nil)
+		faults = append(faults, s.checkDiff(m, err, true))
+	}
+	return faults
+}
+
+// checkSize refuses a record that could outgrow the store before its run has ended.
+func (s *session) checkSize(encoded int) error {
+	const (
+		// Packed bytes for a UID in the inventory, for an awaited object in the
+		// state, for a spared one, and for all the diagnoses.
+		perUID, perUnready, perSpared, diagnoses = 24, 32, 24, 48 << 10
+	)
+	limit := s.store.MaxSize()
+	size := encoded + diagnoses
+	for _, e := range s.record.Inventory {
+		if e.UID == "" {
+			size += perUID
+		}
+		if e.Removed {
+			size += perSpared
+		}
+	}
+	if limit > 0 && s.desired != nil && size+perUnready*len(s.desired.ordinary) > limit {
+		for _, m := range s.desired.ordinary {
+			if !s.isHealthy(m.obj) {
+				size += perUnready
+			}
+		}
+	}
+	if limit > 0 && size > limit {
+		return fmt.Errorf("%w: the record of %d objects and its delete and test hooks may need %d bytes, and the store holds %d; split the release or use another Store",
+			ErrTooLarge, len(s.record.Inventory), size, limit)
+	}
+	return nil
+}

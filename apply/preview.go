@@ -1,0 +1,144 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+// Preview is what a sync would do. It holds no Secret value.
+type Preview struct {
+	// UpToDate says that a sync would write nothing.
+	UpToDate bool `json:"upToDate"`
+	// Plan holds only the hooks that would run.
+	Plan *hooks.Plan `json:"plan"`
+	// Objects are the ordinary objects in the manifests' order, then those that would be pruned.
+	Objects []diff.Result `json:"objects"`
+	// Spared are the objects that the manifests no longer hold and that would stay.
+	Spared []hooks.Diagnosis `json:"spared,omitempty"`
+	// ChangedHooks are the hooks that are new, edited or gone since the last sync.
+	ChangedHooks []HookChange `json:"changedHooks,omitempty"`
+}
+
+// HookChange is one hook whose manifest differs from the one last synced.
+type HookChange struct {
+	hooks.Ref
+	// Action is create, update or delete.
+	Action diff.Action `json:"action"`
+}
+
+// Preview returns the diff, the plan and the prunes of a sync, and writes
+// nothing. If the preview has a Plan, an error lists what would stop the sync
+// or could not be compared, and the rest of the preview holds.
+func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) {
+	s, err := e.openRecord(ctx, release, true)
+	if err != nil {
+		return Preview{}, err
+	}
+	if err := errors.Join(release.checkSync(), s.readDesired()); err != nil {
+		return Preview{}, err
+	}
+	d, err := s.decide(false)
+	if d.plan == nil {
+		return Preview{}, err
+	}
+	preview := Preview{UpToDate: d.upToDate, Plan: d.plan, Objects: []diff.Result{}, ChangedHooks: s.changedHooks()}
+	var unknown []error
+	for i := range d.findings {
+		preview.Objects = append(preview.Objects, s.shownDiff(&d.findings[i]))
+	}
+	for _, verdict := range d.removed {
+		switch {
+		case verdict.Spared != nil:
+			preview.Spared = append(preview.Spared, *verdict.Spared)
+		case verdict.Err != nil:
+			preview.Objects = append(preview.Objects, diff.Result{Ref: diff.Ref(verdict.Object), Action: diff.ActionUnknown, Err: verdict.Err})
+		case verdict.Live != nil:
+			result, _ := s.differ.Diff(s.ctx, nil, verdict.Live) // the result holds the error
+			preview.Objects = append(preview.Objects, result)
+		}
+	}
+	if err != nil {
+		return preview, err
+	}
+	for _, result := range preview.Objects {
+		unknown = append(unknown, result.Err)
+	}
+	return preview, errors.Join(unknown...)
+}
+
+// shownDiff reveals an author's edit that the ignore rules hide, since a sync ships it.
+func (s *session) shownDiff(f *finding) diff.Result {
+	if !f.edited || f.foreign || len(f.result.Ignored) == 0 {
+		return f.result
+	}
+	protected, _, err := s.release.Ignore.Protect(s.ctx, f.obj, f.live, s.opts.FieldManager)
+	if err != nil {
+		return f.result
+	}
+	result, err := s.tuned(s.differ).WithIgnore(nil).Diff(s.ctx, protected, f.live)
+	if err != nil {
+		return f.result
+	}
+	result.Ignored = slices.DeleteFunc(f.result.Ignored, func(ignored diff.IgnoredChange) bool {
+		return slices.ContainsFunc(result.Changes, func(change diff.Change) bool { return change.Path == ignored.Path })
+	})
+	return result
+}
+
+func (s *session) changedHooks() []HookChange {
+	if s.sameRendering() {
+		return nil
+	}
+	var changes []HookChange
+	former := slices.Clone(s.record.Hooks)
+	take := func(matches func(savedHook) bool) bool {
+		i := slices.IndexFunc(former, matches)
+		if i >= 0 {
+			former = slices.Delete(former, i, i+1)
+		}
+		return i >= 0
+	}
+	edited := slices.DeleteFunc(slices.Clone(s.desired.hooks), func(m *manifest) bool {
+		digest := s.record.sealed(m)
+		return take(func(hook savedHook) bool { return hook.Digest == digest })
+	})
+	for _, m := range edited {
+		change := HookChange{m.ref, diff.ActionCreate}
+		if take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(m.ref) }) {
+			change.Action = diff.ActionUpdate
+		}
+		changes = append(changes, change)
+	}
+	for _, hook := range former {
+		changes = append(changes, HookChange{hook.Ref, diff.ActionDelete})
+	}
+	return changes
+}
+
+// Diff compares the ordinary objects of release.Objects with the cluster, in
+// order, whoever deployed them. It reads no record, so release.Name may be
+// empty. There is a result for each object even with an error, which joins theirs.
+func (e *Engine) Diff(ctx context.Context, release Release) ([]diff.Result, error) {
+	if release.Name == "" {
+		release.Name = "unnamed"
+	}
+	s, err := e.open(ctx, release, true)
+	if err != nil {
+		return nil, err
+	}
+	s.record = newRecord(release.id())
+	if err := s.readDesired(); err != nil {
+		return nil, err
+	}
+	findings := s.readLive()
+	s.compare(findings, false)
+	results, errs := make([]diff.Result, len(findings)), make([]error, len(findings))
+	for i, f := range findings {
+		results[i], errs[i] = f.result, f.result.Err
+	}
+	return results, errors.Join(errs...)
+}

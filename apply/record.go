@@ -1,0 +1,148 @@
+package apply
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/normalize"
+)
+
+const (
+	recordFormat = 1
+	// A record of 10,000 objects unpacks to about 3 MB.
+	largestUnpackedRecord = 256 << 20
+)
+
+// record is stored as gzipped JSON, whose checksum reveals damage. Users keep
+// records across upgrades: a change here needs a new format and a migration.
+type record struct {
+	Format  int    `json:"format"`
+	Release string `json:"release"`
+	// Salt keeps the digests on objects from revealing a Secret's values.
+	Salt string `json:"salt"`
+	// Installed says that a sync has succeeded, or has adopted a running application.
+	Installed bool `json:"installed,omitempty"`
+
+	Inventory []entry `json:"inventory"`
+	// Hooks are all those of the newest manifests.
+	Hooks   []savedHook   `json:"hooks,omitempty"`
+	Dialect hooks.Dialect `json:"dialect,omitempty"`
+	// Revision is that of the newest manifests, whether or not they were synced in full.
+	Revision string `json:"revision"`
+
+	Main run `json:"main"`
+	// Tests run apart, so that they do not wipe out which migrations have run.
+	Test run `json:"test,omitzero"`
+}
+
+type run struct {
+	State     hooks.State `json:"state"`
+	RequestID string      `json:"requestID,omitempty"`
+	// Repair says that the run only puts fields right, and so runs no hook.
+	Repair bool `json:"repair,omitempty"`
+	// CRDs are outlines of those outside the release, for judging health.
+	CRDs []*unstructured.Unstructured `json:"crds,omitempty"`
+}
+
+type savedHook struct {
+	hooks.Ref
+	Digest string `json:"digest"`
+	// Manifest is kept for delete and test hooks, which run without the manifests at hand.
+	Manifest *unstructured.Unstructured `json:"manifest,omitempty"`
+}
+
+// entry is an object that the release has written or is about to.
+type entry struct {
+	hooks.Ref
+	UID    types.UID `json:"uid,omitempty"`
+	Digest string    `json:"digest,omitempty"`
+	// Annotations are those that decide when and whether it is removed.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Since is the run that listed it. A run prunes only what was listed before
+	// it, so that its plan is the same each time that it is resumed.
+	Since int `json:"since,omitempty"`
+
+	Hook bool `json:"hook,omitempty"`
+	// Stays marks a hook that its run left in place, and Gone one that it cleaned up.
+	Stays bool `json:"stays,omitempty"`
+	Gone  bool `json:"gone,omitempty"`
+	// Removed marks an ordinary object that the manifests no longer hold.
+	Removed bool `json:"removed,omitempty"`
+	// Expires marks a Job with a time to live, and Completed one that may now be gone.
+	Expires   bool `json:"expires,omitempty"`
+	Completed bool `json:"completed,omitempty"`
+
+	// What the last run did with it.
+	Result Result                `json:"result,omitempty"`
+	Spared *hooks.Diagnosis      `json:"spared,omitempty"`
+	Held   []normalize.HeldValue `json:"held,omitempty"`
+}
+
+func newRecord(release types.NamespacedName) *record {
+	return &record{Format: recordFormat, Release: release.String(), Salt: rand.Text()}
+}
+
+func (r *record) encode() ([]byte, error) {
+	var packed bytes.Buffer
+	packer, err := gzip.NewWriterLevel(&packed, 2)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(json.NewEncoder(packer).Encode(r), packer.Close()); err != nil {
+		return nil, fmt.Errorf("encoding the record: %w", err)
+	}
+	return packed.Bytes(), nil
+}
+
+// decodeRecord never quotes the record, which may hold Secrets.
+func decodeRecord(data []byte, release types.NamespacedName) (*record, error) {
+	damaged := func(what string) error {
+		return fmt.Errorf("%w: that of %s is damaged (%s); restore it, or forget the release and sync it again", ErrBadRecord, release, what)
+	}
+	unpacker, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, damaged("not gzip")
+	}
+	text, err := io.ReadAll(io.LimitReader(unpacker, largestUnpackedRecord))
+	if err != nil {
+		return nil, damaged(err.Error())
+	}
+	// A field of another type leaves the rest decoded, the format included.
+	r := &record{}
+	err = json.Unmarshal(text, r)
+	switch {
+	case r.Format > recordFormat:
+		return nil, fmt.Errorf("%w: that of %s has format %d, and this Keelson reads up to %d; upgrade Keelson", ErrBadRecord, release, r.Format, recordFormat)
+	case err != nil:
+		return nil, damaged("not the expected JSON")
+	case r.Format < 1 || r.Salt == "" || r.Main.State.Run < 1:
+		return nil, damaged("fields are missing")
+	case r.Release != release.String():
+		return nil, damaged(fmt.Sprintf("it is a copy of that of %q", r.Release))
+	}
+	for _, e := range r.Inventory {
+		if e.APIVersion == "" || e.Kind == "" || e.Name == "" {
+			return nil, damaged("an object has no name or type")
+		}
+	}
+	return r, nil
+}
+
+func (r *record) savedManifests() []*unstructured.Unstructured {
+	var manifests []*unstructured.Unstructured
+	for _, hook := range r.Hooks {
+		if hook.Manifest != nil {
+			manifests = append(manifests, hook.Manifest)
+		}
+	}
+	return manifests
+}

@@ -1,0 +1,105 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/normalize"
+)
+
+// Release is what a host asks for. Only Name and Namespace are required.
+// Calls other than a sync or a preview work from the record, not from Objects.
+type Release struct {
+	// Name is at most 63 lower-case letters, digits, '-' and '.'.
+	Name string
+	// Namespace holds the record, and the namespaced objects that name none.
+	Namespace string
+	// Objects are the manifests, hooks included. They are never modified.
+	Objects []*unstructured.Unstructured
+	// Ignore protects what others write. It never holds back an edit to a value of our own.
+	Ignore *normalize.Rules
+
+	// Revision decides when hooks run; by default it is a digest of Objects. A
+	// host whose rendering is not repeatable must supply one.
+	Revision string
+	// Operation is by default install until a run has succeeded, and upgrade
+	// afterwards or when adopting. Set [hooks.Rollback] to sync older manifests
+	// with their rollback hooks.
+	Operation hooks.Operation
+	// RequestID is how a controller asks again: a step retries a failed run, repeats
+	// a test and heeds RunHooks once for each new value. Leave it empty in a
+	// blocking call, which always asks again.
+	RequestID string
+
+	// CreateNamespace creates Namespace if it is missing.
+	CreateNamespace bool
+	// Prune deletes the release's objects that Objects no longer holds.
+	Prune bool
+	// AllowEmpty lets Prune go ahead when Objects holds no ordinary object.
+	AllowEmpty bool
+	// AdoptManagers names field managers whose fields become the release's, and
+	// so go unless the manifests hold them. With Policy.Adopt, those of Helm,
+	// Argo CD, Flux and kubectl are taken over without being named.
+	AdoptManagers []string
+
+	// RunHooks runs every hook again even if nothing has changed.
+	RunHooks bool
+	// These four are those of [hooks.PlanOptions].
+	SkipHooks             hooks.SkipHooks
+	Dialect               hooks.Dialect
+	NoWait                bool
+	HealthBeforePostHooks bool
+
+	// These three are those of [hooks.Machine].
+	Policy   hooks.Policy
+	Timeouts hooks.Timeouts
+	OnEvent  func(hooks.Event)
+}
+
+// Errors to test for with errors.Is. What is wrong with a particular object is
+// a [*hooks.Diagnosis], for errors.As.
+var (
+	// ErrNotFound says that the release has no record.
+	ErrNotFound = errors.New("release not found")
+	// ErrSuperseded says that another revision or operation took over from a blocking call.
+	ErrSuperseded = errors.New("another run of the release took over")
+	// ErrBadRecord says that the record is damaged, or was written by a newer Keelson.
+	ErrBadRecord = errors.New("the release's record cannot be read")
+	// ErrTooLarge says that the record would not fit in the Store. Nothing was written.
+	ErrTooLarge = errors.New("the release is too large for its store")
+)
+
+func (r Release) id() types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
+}
+
+func (r Release) check() error {
+	faults := validation.IsDNS1123Subdomain(r.Name)
+	if len(faults) > 0 || len(r.Name) > validation.LabelValueMaxLength {
+		return fmt.Errorf("release name %q: use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end", r.Name)
+	}
+	if faults := validation.IsDNS1123Label(r.Namespace); len(faults) > 0 {
+		return fmt.Errorf("release namespace %q: %s", r.Namespace, strings.Join(faults, "; "))
+	}
+	return nil
+}
+
+func (r Release) checkSync() error {
+	if r.Operation != "" && !isSync(r.Operation) {
+		return fmt.Errorf("a sync's operation is install, upgrade or rollback, not %q", r.Operation)
+	}
+	if r.RunHooks && r.SkipHooks.All {
+		return errors.New("hooks cannot be both run and all skipped")
+	}
+	return nil
+}
+
+func isSync(op hooks.Operation) bool {
+	return op == hooks.Install || op == hooks.Upgrade || op == hooks.Rollback
+}

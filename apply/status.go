@@ -1,0 +1,43 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/internal/parallel"
+)
+
+// Status returns the report of the release's last sync or delete, with the
+// present health of each object. It gives [ErrNotFound] if there is no release.
+func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
+	s, err := e.openRecord(ctx, release, true)
+	if err != nil {
+		return s.blankReport(), err
+	}
+	if !s.exists() {
+		return s.blankReport(), s.notFound()
+	}
+	report, index := s.report(s.record.Main.State), s.record.index()
+	lives, errs := make([]*unstructured.Unstructured, len(report.Objects)), make([]error, len(report.Objects))
+	parallel.Each(len(lives), s.opts.Concurrency, func(i int) {
+		if report.Objects[i].Result != Pruned {
+			lives[i], errs[i] = s.get(report.Objects[i].Ref)
+		}
+	})
+	checker := s.checker.WithCRDs(slices.Concat(s.record.Main.CRDs, lives)...)
+	for i := range report.Objects {
+		obj := &report.Objects[i]
+		listed := index[keyOf(obj.Ref)]
+		if errs[i] != nil {
+			obj.Health = &health.Result{Status: health.Unknown, Message: errs[i].Error()}
+		} else if lives[i] != nil || obj.Result != Pruned && !listed.Removed && !listed.Completed {
+			verdict := checker.Check(lives[i])
+			obj.Health = &verdict
+		}
+	}
+	return report, errors.Join(errs...)
+}
