@@ -80,9 +80,9 @@ func (s *step) remember(index int, t *task, live *unstructured.Unstructured) {
 	if !s.isHealthy(live) {
 		c.Unready = append(c.Unready, entry)
 	}
-	_, wantsTTL := object.ExpiresAfter(t.obj)
+	seconds, wantsTTL := object.ExpiresAfter(t.obj)
 	if _, hasTTL := object.ExpiresAfter(live); wantsTTL && !hasTTL {
-		c.Unexpiring = append(c.Unexpiring, entry)
+		c.Unexpiring = append(c.Unexpiring, unexpiringJob{entry, t.ref, seconds})
 	}
 }
 

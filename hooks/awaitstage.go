@@ -34,7 +34,9 @@ func (s *step) awaitStage() result {
 	for i, r := range results {
 		onlySilence = onlySilence && (r.kind == finished || silent[i])
 	}
-	if onlySilence && c.QuietSince.IsZero() {
+	if !onlySilence {
+		c.QuietSince = metav1.MicroTime{}
+	} else if c.QuietSince.IsZero() {
 		c.QuietSince = s.stamp()
 	}
 	c.Unready = nil
@@ -65,7 +67,8 @@ func (w *work) awaitOrdinary(entry *written, explain bool) (r result, silent boo
 	if err != nil {
 		return fromError(t.ref, "read", err), false
 	}
-	if live == nil || live.GetUID() != entry.UID {
+	replaced := live == nil || live.GetUID() != entry.UID
+	if replaced {
 		if t.isWorkload() {
 			return vanished(t.ref), false
 		}
@@ -86,7 +89,8 @@ func (w *work) awaitOrdinary(entry *written, explain bool) (r result, silent boo
 	case r.kind == waiting && explain:
 		r.why = w.explain(r.why, live, w.state.Cursor.Since.Time, w.Timeouts.Health)
 	}
-	return r, silent
+	// A new object's controller has had no time to be silent.
+	return r, silent && !replaced
 }
 
 func (s *step) isHealthy(live *unstructured.Unstructured) bool {
@@ -161,38 +165,4 @@ func (w *work) waitsForConsumer(claim *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(w.plan.stages[w.state.Cursor.Stage+1:], func(st *stage) bool {
 		return (st.action == ActionApply || st.action == ActionRunHooks) && slices.ContainsFunc(st.tasks, mounts)
 	})
-}
-
-// restoreExpiry gives ordinary Jobs their time to live back. The UID in the
-// apply keeps it from creating a Job that has gone.
-func (s *step) restoreExpiry() result {
-	c := &s.state.Cursor
-	for c.Plan == s.plan.digest && len(c.Unexpiring) > 0 {
-		entry, w := c.Unexpiring[0], &work{step: s}
-		t := s.taskOf(entry)
-		r := s.settle(untilSettled(func() result {
-			live, err := w.get(t.ref)
-			if err != nil {
-				return fromError(t.ref, "read", err)
-			}
-			if live == nil || live.GetUID() != entry.UID || isTerminating(live) || w.writtenByLaterRun(live) {
-				return result{}
-			}
-			write, err := w.prepare(t, live)
-			if err == nil {
-				_, err = w.apply(t.ref, w.marked(write.Object, t.ref, t.stage), write.Live)
-			}
-			if err != nil {
-				return fromError(t.ref, "restore the time to live of", err)
-			}
-			return result{}
-		}), &c.Since, s.Timeouts.Deletion)
-		if r.kind == failed {
-			s.leftOver(r.why)
-		} else if r.kind != finished {
-			return r
-		}
-		c.Unexpiring, c.Since = c.Unexpiring[1:], metav1.MicroTime{}
-	}
-	return result{}
 }

@@ -152,13 +152,9 @@ func (w *work) deleteHook(h *HookState, live *unstructured.Unstructured) result 
 	return r
 }
 
-// restoreTTL patches, because an apply would create a Job that has gone.
 func (w *work) restoreTTL(h *HookState) result {
 	if h.Cursor.TTL == nil || h.UID == "" {
 		return result{}
 	}
-	if _, err := w.patch(h.Object, h.UID, map[string]any{"spec": map[string]any{"ttlSecondsAfterFinished": *h.Cursor.TTL}}); err != nil {
-		return fromError(h.Object, "restore the time to live of", err)
-	}
-	return result{}
+	return w.patchTTL(h.Object, h.UID, *h.Cursor.TTL)
 }

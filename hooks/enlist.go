@@ -40,11 +40,58 @@ func (s *State) enlistHooks(plan *Plan, previous State) {
 		s.Hooks = append(s.Hooks, h)
 	}
 	s.reuseFinishedEvents()
+	s.trackAbandoned(history)
 	for _, h := range history {
 		if _, unclaimed := earlier[h.identity()]; unclaimed && again && h.isWorkload() && h.Status == HookSucceeded {
 			s.Cursor.Ran = append(s.Cursor.Ran, h)
 		}
 	}
+}
+
+// trackAbandoned keeps hold of Jobs and Pods with generated names that were given
+// up on. No later run would meet them by name, so each is handed to the next run
+// of its hook in any phase, however many operations come between.
+func (s *State) trackAbandoned(history []HookState) {
+	var abandoned []HookState
+	for _, old := range history {
+		last := old.abandoned()
+		if old.Cursor.ID == "" || last.UID == "" {
+			continue
+		}
+		// What a hook itself started is newer than what it had yet to wait for.
+		if i := slices.IndexFunc(abandoned, old.isSameHook); i < 0 {
+			abandoned = append(abandoned, old)
+		} else if old.UID != "" {
+			abandoned[i] = old
+		}
+	}
+	for _, old := range abandoned {
+		last, handedOver := old.abandoned(), false
+		last.Counts = false
+		for i := range s.Hooks {
+			if h := &s.Hooks[i]; old.isSameHook(*h) && !h.Reused {
+				if handedOver = true; h.Cursor.Previous.UID != last.UID {
+					h.Cursor.Previous = last
+				}
+			}
+		}
+		if !handedOver {
+			s.Cursor.Ran = append(s.Cursor.Ran, HookState{Object: old.Object, Status: HookNotRun, Cursor: hookCursor{ID: old.Cursor.ID, Previous: last}})
+		}
+	}
+}
+
+func (h *HookState) isSameHook(other HookState) bool { return h.identity().Key == other.identity().Key }
+
+// abandoned returns the Job or Pod that h, or a run before it, gave up on.
+func (h *HookState) abandoned() predecessor {
+	switch {
+	case h.Cursor.Unfinished && !h.Deleted:
+		return predecessor{Name: h.Object.Name, UID: h.UID, Counts: true}
+	case h.UID == "":
+		return h.Cursor.Previous
+	}
+	return predecessor{}
 }
 
 func (s *State) newHookState(t *task) HookState {
@@ -79,11 +126,9 @@ func (h *HookState) inherit(old HookState, counts bool) {
 		h.Cursor.Written = counts && (old.Status == HookSucceeded || old.Cursor.Written)
 	case old.Status == HookSucceeded && counts:
 		h.Object, h.Status, h.UID, h.Reused, h.Deleted = old.Object, HookSucceeded, old.UID, true, old.Deleted
-	case old.Cursor.Unfinished && !old.Deleted:
-		h.Cursor.Previous = predecessor{Name: old.Object.Name, UID: old.UID, Counts: counts}
-	case old.UID == "":
-		h.Cursor.Previous = old.Cursor.Previous
-		h.Cursor.Previous.Counts = old.Cursor.Previous.Counts && counts
+	default:
+		h.Cursor.Previous = old.abandoned()
+		h.Cursor.Previous.Counts = h.Cursor.Previous.Counts && counts
 	}
 }
 

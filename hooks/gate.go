@@ -42,16 +42,16 @@ func unexpiring(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	return obj
 }
 
-// startPatch lifts our gate and nobody else's.
+// startPatch lifts our gate and nobody else's. It holds only for the version
+// read: since then the Job may have been started and suspended again by someone
+// else, and a Pod's list of gates, which the patch replaces, may have changed.
 func startPatch(live *unstructured.Unstructured) map[string]any {
-	metadata := map[string]any{"annotations": map[string]any{object.GatedAnnotation: nil}}
+	metadata := map[string]any{"resourceVersion": live.GetResourceVersion(), "annotations": map[string]any{object.GatedAnnotation: nil}}
 	if object.KeyOf(live).IsJob() {
 		return map[string]any{"metadata": metadata, "spec": map[string]any{"suspend": false}}
 	}
 	gates := slices.DeleteFunc(object.Maps(live.Object, "spec", "schedulingGates"), func(gate map[string]any) bool {
 		return object.String(gate, "name") == object.GatedAnnotation
 	})
-	// A merge patch replaces the whole list, so the list must still be the one read.
-	metadata["resourceVersion"] = live.GetResourceVersion()
 	return map[string]any{"metadata": metadata, "spec": map[string]any{"schedulingGates": gates}}
 }

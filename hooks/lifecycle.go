@@ -35,7 +35,8 @@ func (s State) fits(plan *Plan) bool {
 		return stage >= 0 && stage < len(plan.stages) && task >= 0 && task < len(plan.stages[stage].tasks)
 	}
 	stray := func(w written) bool { return !inPlan(w.Stage, w.Task) }
-	if len(s.Hooks) != len(plan.hooks) || slices.ContainsFunc(c.Unready, stray) || slices.ContainsFunc(c.Unexpiring, stray) {
+	if len(s.Hooks) != len(plan.hooks) || slices.ContainsFunc(c.Unready, stray) ||
+		slices.ContainsFunc(c.Unexpiring, func(job unexpiringJob) bool { return stray(job.written) }) {
 		return false
 	}
 	return c.Closing == draining || c.Closing == cleaning ||

@@ -130,8 +130,9 @@ type cursor struct {
 	// Unready are the applied objects not yet seen healthy.
 	Unready []written `json:"unready,omitempty"`
 	// Unexpiring are the ordinary Jobs whose time to live is held back.
-	Unexpiring []written `json:"unexpiring,omitempty"`
-	// Ran are the Jobs and Pods that succeeded for this revision and are not in Hooks.
+	Unexpiring []unexpiringJob `json:"unexpiring,omitempty"`
+	// Ran are the Jobs and Pods that matter to later runs and are not in Hooks:
+	// those that succeeded for this revision, and those that may still be running.
 	Ran []HookState `json:"ran,omitempty"`
 
 	Ending  Outcome `json:"ending,omitempty"`
@@ -146,6 +147,13 @@ type written struct {
 	Task       int       `json:"task,omitempty"`
 	UID        types.UID `json:"uid,omitempty"`
 	Generation int64     `json:"generation,omitempty"`
+}
+
+// unexpiringJob holds enough of the plan to restore a time to live without it.
+type unexpiringJob struct {
+	written
+	Object Ref   `json:"object,omitzero"`
+	TTL    int64 `json:"ttl,omitempty"`
 }
 
 // hookCursor holds enough of the plan to wind a hook down without it.

@@ -130,6 +130,12 @@ func (w *watches) latest(ref Ref) *unstructured.Unstructured {
 
 // wait reports whether one of refs changed before the timer or the context ended.
 func (w *watches) wait(timer <-chan time.Time, refs []Ref) bool {
+	// A virtual clock's timer has always fired. Heeding it first keeps the pace of the watches' goroutines out of the result.
+	select {
+	case <-timer:
+		return false
+	default:
+	}
 	for {
 		w.mu.Lock()
 		changed := slices.ContainsFunc(refs, func(ref Ref) bool { return w.changed[ref.key()] })
