@@ -1,0 +1,152 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+var phaseOrder = []hooks.Phase{hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost, hooks.PhaseFailure}
+
+// slot is one item in one phase of one attempt, and what truly became of it.
+type slot struct {
+	*item
+	attempt *attempt
+	phase   hooks.Phase
+
+	// written says that the cluster has held this attempt's version of the item.
+	written bool
+	// succeeded says that a Job or Pod did, or that an ordinary object has been healthy.
+	succeeded bool
+	// recorded says that an earlier attempt of the revision saved its success.
+	recorded bool
+	// earlier is the same slot in the attempt that this one retries.
+	earlier *slot
+	started *life
+	// awaitedSince is when the hook was both started and saved as running.
+	awaitedSince time.Time
+	status       hooks.HookStatus
+}
+
+func (s *slot) String() string { return s.id.String() + " (" + string(s.phase) + ")" }
+
+// group names the hooks that are cleaned up together.
+func (s *slot) group() string {
+	if s.dialect == hooks.ArgoCD {
+		return "operation"
+	}
+	return string(s.phase)
+}
+
+// precedes reports whether s must be done before next is written.
+func (s *slot) precedes(next *slot) bool {
+	switch {
+	case s.isFoundation() && s.contains(next.id):
+		return true
+	case next.isFoundation():
+		// A Namespace or CRD moves ahead of its first user.
+		return false
+	case s.phase == hooks.PhaseFailure || next.phase == hooks.PhaseFailure:
+		return s.phase == next.phase && !s.isWorkload() && next.isWorkload()
+	case s.phase != next.phase:
+		return slices.Index(phaseOrder, s.phase) < slices.Index(phaseOrder, next.phase)
+	case s.wave != next.wave:
+		return s.wave < next.wave
+	case !s.isHook() || !next.isHook() || !next.isWorkload():
+		return false
+	}
+	return !s.isWorkload() || s.dialect == hooks.Helm && next.dialect == hooks.Helm && s.name < next.name
+}
+
+// gates reports whether the ordinary object s must be healthy, and not merely applied, before next.
+func (s *slot) gates(next *slot) bool {
+	if s.isFoundation() {
+		return s.contains(next.id)
+	}
+	return next.phase == hooks.PhaseMain || next.dialect == hooks.ArgoCD
+}
+
+// everSucceeded also counts the attempts that this one retries.
+func (s *slot) everSucceeded() bool {
+	return s != nil && (s.succeeded || s.isHook() && s.earlier.everSucceeded())
+}
+
+// attempt is one saved run of an operation.
+type attempt struct {
+	*operation
+	// number counts attempts in the whole simulation.
+	number int
+	slots  []*slot
+
+	startedAt, canceledAt time.Time
+	// overdue says that the deadline of the whole operation has passed.
+	overdue bool
+	// unattended is the time for which the host was down or late.
+	unattended time.Duration
+	// raced says that the attempt failed while a hook or object of the same wave was yet to be written or started.
+	raced bool
+	// cleaned holds, for each group, the last hook that a policy deleted.
+	cleaned map[string]*slot
+	// refusals counts the injected errors since each kind of call last worked.
+	refusals map[string]int
+}
+
+func (w *world) newAttempt(op *operation, state hooks.State) *attempt {
+	a := &attempt{operation: op, number: 1, startedAt: w.cluster.Now(), cleaned: map[string]*slot{}, refusals: map[string]int{}}
+	previous := w.saved.attempt
+	if previous != nil {
+		a.number = previous.number + 1
+	}
+	for _, it := range op.items {
+		if it.isHook() && op.skipHooks {
+			continue
+		}
+		for _, phase := range it.phases(state.Operation) {
+			s := &slot{item: it, attempt: a, phase: phase}
+			if previous != nil && w.saved.Revision == state.Revision && w.saved.Operation == state.Operation && phase != hooks.PhaseFailure {
+				s.earlier = previous.slot(it.id, phase)
+				s.recorded = s.earlier != nil && previous.operation == op && s.earlier.status == hooks.HookSucceeded
+			}
+			a.slots = append(a.slots, s)
+		}
+	}
+	for _, l := range w.living() {
+		a.notice(l)
+	}
+	return a
+}
+
+func (a *attempt) slot(name id, phase hooks.Phase) *slot {
+	for _, s := range a.slots {
+		if s.id == name && s.phase == phase {
+			return s
+		}
+	}
+	return nil
+}
+
+// slotOf returns the slot that a saved hook speaks of.
+func (a *attempt) slotOf(h hooks.HookState) *slot {
+	for _, s := range a.slots {
+		if s.isHook() && s.phase == h.Phase && s.names(h.Object) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (i id) names(ref hooks.Ref) bool {
+	if i.generatesName() && len(ref.Name) > len(i.name) {
+		ref.Name = ref.Name[:len(i.name)]
+	}
+	return i == idOf(ref)
+}
+
+// notice credits an ordinary object that is as this attempt wants it, whoever last wrote it.
+func (a *attempt) notice(l *life) {
+	if s := a.slot(l.id, hooks.PhaseMain); s != nil && !s.isHook() && l.carries(s.item) {
+		s.written = true
+		s.succeeded = s.succeeded || l.isHealthy()
+	}
+}

@@ -1,0 +1,184 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// life is the ground truth about one object, from its creation on.
+type life struct {
+	// id is the object's item, or its own name if it has none.
+	id
+	ref  hooks.Ref
+	uid  types.UID
+	obj  *unstructured.Unstructured
+	gone bool
+
+	// slot is what the engine last wrote it for; nil if the engine never did.
+	slot *slot
+	// job is the Job that made this pod.
+	job *life
+	// stray says that a driver created it after its state had been replaced.
+	stray bool
+	// disturbed says that someone other than the engine deleted it, its pod or its container.
+	disturbed bool
+	// paused says that someone else suspended or resumed it.
+	paused            bool
+	succeeded, failed bool
+}
+
+func (l *life) String() string { return l.ref.String() }
+
+func (l *life) isTerminating() bool {
+	return object.Field(l.obj.Object, "metadata", "deletionTimestamp") != nil
+}
+
+func (l *life) isPresent() bool { return l != nil && !l.gone && !l.isTerminating() }
+
+func (l *life) isOurs() bool {
+	return object.Annotation(l.obj, object.OwnerAnnotation) == owner.String()
+}
+
+func (l *life) isKept() bool { return l.obj.GetAnnotations()["helm.sh/resource-policy"] != "" }
+
+func (l *life) hasFinalizer(name string) bool { return slices.Contains(l.obj.GetFinalizers(), name) }
+
+func (l *life) carries(it *item) bool {
+	return l.isPresent() && l.slot != nil && object.Annotation(l.obj, versionAnnotation) == strconv.Itoa(it.version)
+}
+
+func (l *life) holds(condition string) bool {
+	return slices.ContainsFunc(object.Maps(l.obj.Object, "status", "conditions"), func(c fields) bool {
+		return c["type"] == condition && c["status"] == "True"
+	})
+}
+
+func (l *life) phase() string { return object.String(l.obj.Object, "status", "phase") }
+
+func (l *life) isObserved() bool {
+	observed, _ := object.Int(l.obj.Object, "status", "observedGeneration")
+	return observed == l.obj.GetGeneration()
+}
+
+// isHealthy knows only the statuses that the in-memory cluster writes.
+func (l *life) isHealthy() bool {
+	if !l.isPresent() {
+		return false
+	}
+	switch l.kind {
+	case "Job":
+		return l.succeeded
+	case "Deployment":
+		return l.isObserved() && l.holds("Available")
+	case "Widget":
+		return l.isObserved() && l.holds("Ready")
+	case "PersistentVolumeClaim":
+		return l.phase() == "Bound"
+	case "CustomResourceDefinition":
+		return l.holds("Established")
+	}
+	return true
+}
+
+// hasFailedForGood reports a failure that no waiting can change.
+func (l *life) hasFailedForGood() bool {
+	if l.kind == "Deployment" {
+		return l.isObserved() && !l.holds("Progressing")
+	}
+	return l.failed || l.isObserved() && l.holds("Stalled")
+}
+
+// mayRun reports a Job that is not suspended or a Pod without a gate.
+func mayRun(obj *unstructured.Unstructured) bool {
+	return obj != nil && !object.Bool(obj.Object, "spec", "suspend") && len(object.Maps(obj.Object, "spec", "schedulingGates")) == 0
+}
+
+func (l *life) isLivePod() bool {
+	return l.kind == "Pod" && !l.gone && mayRun(l.obj) && l.phase() != "Succeeded" && l.phase() != "Failed"
+}
+
+// workload returns the Job of a pod, or the pod itself.
+func (l *life) workload() *life { return cmp.Or(l.job, l) }
+
+// living returns the objects that exist, oldest first.
+func (w *world) living() []*life {
+	return slices.DeleteFunc(slices.Clone(w.lives), func(l *life) bool { return l.gone })
+}
+
+func (w *world) lifeOf(uid types.UID) *life {
+	for _, l := range w.lives {
+		if l.uid == uid {
+			return l
+		}
+	}
+	return nil
+}
+
+// current returns the object that bears a name now, or nil.
+func (w *world) current(ref hooks.Ref) *life {
+	for _, l := range w.lives {
+		if !l.gone && idOf(l.ref) == idOf(ref) {
+			return l
+		}
+	}
+	return nil
+}
+
+func (w *world) livePodsOf(workload *life) bool {
+	return slices.ContainsFunc(w.lives, func(l *life) bool { return l.workload() == workload && l.isLivePod() })
+}
+
+// observe is told of every change in the cluster.
+func (w *world) observe(before, after *unstructured.Unstructured) {
+	obj := cmp.Or(after, before)
+	l := w.lifeOf(obj.GetUID())
+	if l == nil {
+		l = w.newLife(obj)
+	}
+	w.versions = append(w.versions, version{l.ref, before, w.cluster.Now()})
+	wasLive, wasPresent := before != nil && l.isLivePod(), l.isPresent()
+	if w.caller != nil {
+		w.checkChange(w.caller, l, before, after)
+	}
+	l.obj, l.gone = obj, after == nil
+	if w.caller == nil && wasPresent && !l.isPresent() {
+		w.note("cluster: %s is deleted", l)
+	}
+	if l.isWorkload() && !l.succeeded && !l.failed {
+		w.noticeResult(l)
+	}
+	if !wasLive && l.isLivePod() {
+		w.checkNoOverlap(l)
+	}
+	for _, a := range w.attempts {
+		a.notice(l)
+	}
+}
+
+func (w *world) newLife(obj *unstructured.Unstructured) *life {
+	l := &life{ref: hooks.RefOf(obj), uid: obj.GetUID(), obj: obj}
+	l.id = idOf(l.ref)
+	l.name = cmp.Or(object.Annotation(obj, itemAnnotation), l.name)
+	if owners := obj.GetOwnerReferences(); l.kind == "Pod" && len(owners) > 0 {
+		l.job = w.lifeOf(owners[0].UID)
+	}
+	w.lives = append(w.lives, l)
+	return l
+}
+
+func (w *world) noticeResult(l *life) {
+	l.succeeded, l.failed = l.holds("Complete") || l.phase() == "Succeeded", l.holds("Failed") || l.phase() == "Failed"
+	if l.job == nil && (l.succeeded || l.failed) {
+		w.note("cluster: %s has finished, success=%t", l, l.succeeded)
+	}
+	if l.succeeded && l.slot != nil && l.slot.isHook() {
+		l.slot.succeeded = true
+	}
+}

@@ -1,0 +1,120 @@
+// Package simulation checks the hook machine and package apply against their
+// invariants. A seed decides a series of revisions and operations, and the
+// faults that they suffer on an in-memory cluster with a virtual clock.
+//
+// The checker shares no logic with the engine. It knows what each manifest's
+// author meant, sees every change in the cluster as it happens, and holds each
+// call and each saved state to that ground truth. docs/testing.md lists the
+// invariants and their limits.
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/keelson-sdk/keelson/apply/applytest"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// Violation is an invariant that did not hold.
+type Violation struct {
+	Invariant, Detail string
+	// Transcript tells what happened up to that moment.
+	Transcript string
+}
+
+// Coverage counts the checks of each invariant, and the faults and outcomes of each kind.
+type Coverage map[string]int
+
+// Run plays the scenario of one seed and adds to coverage. It returns the first violation, or nil.
+func Run(seed uint64, coverage Coverage) *Violation {
+	s := newScenario(seed)
+	var expected []result
+	if s.twinned {
+		calm := newWorld(s, seed, weather{}, coverage)
+		if expected = calm.play(nil); calm.violation != nil {
+			return calm.violation
+		}
+	}
+	w := newWorld(s, seed, s.weather, coverage)
+	w.play(expected)
+	return w.violation
+}
+
+func newWorld(s *scenario, seed uint64, now weather, coverage Coverage) *world {
+	w := &world{scenario: s, dice: newDice(seed, 1), now: now, cluster: applytest.New(home), coverage: coverage}
+	w.start = w.cluster.Now()
+	w.engine = newEngine(w)
+	w.cluster.OnChange(w.observe)
+	w.note("weather %+v, through apply: %t, blocking: %t, policy %+v", now, s.throughApply, s.blocking, s.policy)
+	if now.stalled {
+		w.cluster.StallCollector()
+	}
+	if !s.ownsCRD && s.uses("Widget") {
+		w.cluster.Schedule(s.crdDelay, w.installCRD)
+		w.cluster.Advance(0)
+	}
+	return w
+}
+
+func (s *scenario) uses(kind string) bool {
+	return slices.ContainsFunc(s.operations, func(op *operation) bool {
+		return slices.ContainsFunc(op.items, func(it *item) bool { return it.kind == kind })
+	})
+}
+
+// result is how an operation ended, and what the cluster then held.
+type result struct {
+	outcome hooks.Outcome
+	objects []string
+}
+
+func (w *world) play(expected []result) (results []result) {
+	defer w.dismissPaused()
+	for i, op := range w.operations {
+		if op.final {
+			w.stopFaults()
+		}
+		w.carryOut(op)
+		if w.violation != nil {
+			return nil
+		}
+		if op.final {
+			w.checkConverged(op)
+		}
+		if w.twinned {
+			results = append(results, w.settledResult())
+		}
+		if i < len(expected) {
+			expected = w.checkAgainstTwin(results[i], expected, i)
+		}
+	}
+	return results
+}
+
+func (w *world) settledResult() result {
+	w.cluster.Advance(5 * time.Minute)
+	r := result{outcome: w.saved.Outcome}
+	for _, l := range w.living() {
+		if l.slot != nil {
+			r.objects = append(r.objects, fmt.Sprint(l.id, " version ", object.Annotation(l.obj, versionAnnotation)))
+		}
+	}
+	slices.Sort(r.objects)
+	return r
+}
+
+// checkAgainstTwin returns the results that are still to be compared. After a
+// failure there are none: which of the hooks that start together had started by
+// then is a matter of timing.
+func (w *world) checkAgainstTwin(got result, expected []result, i int) []result {
+	w.require(got.outcome == expected[i].outcome, finalIsFinal, "the outcome is %s, and %s without faults", got.outcome, expected[i].outcome)
+	raced := slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.raced })
+	if raced {
+		return nil
+	}
+	w.require(slices.Equal(got.objects, expected[i].objects), finalIsFinal, "the cluster holds %v, and %v without faults", got.objects, expected[i].objects)
+	return expected
+}

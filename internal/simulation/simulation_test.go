@@ -1,0 +1,89 @@
+package simulation_test
+
+import (
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/keelson-sdk/keelson/internal/simulation"
+)
+
+// TestInvariantsHold plays KEELSON_SEEDS seeds, starting at KEELSON_FIRST_SEED.
+func TestInvariantsHold(t *testing.T) {
+	const usualSeeds, shortSeeds = 2000, 200
+	count := uint64(usualSeeds)
+	if testing.Short() {
+		count = shortSeeds
+	}
+	first, count := setting(t, "KEELSON_FIRST_SEED", 0), setting(t, "KEELSON_SEEDS", count)
+	violations, coverage := play(first, count)
+
+	// One transcript for each invariant is enough to read.
+	told := map[string]bool{}
+	for _, seed := range slices.Sorted(maps.Keys(violations)) {
+		v := violations[seed]
+		t.Errorf("seed %d breaks %q: %s", seed, v.Invariant, v.Detail)
+		if !told[v.Invariant] {
+			told[v.Invariant] = true
+			t.Logf("replay with KEELSON_FIRST_SEED=%d KEELSON_SEEDS=1\n%s", seed, v.Transcript)
+		}
+	}
+	if t.Failed() || count < usualSeeds {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(coverage)) {
+		t.Logf("%9d  %s", coverage[name], name)
+	}
+	for _, invariant := range simulation.Invariants() {
+		if coverage[invariant] == 0 {
+			t.Errorf("no seed put %q to the test", invariant)
+		}
+	}
+}
+
+func play(first, count uint64) (map[uint64]*simulation.Violation, simulation.Coverage) {
+	const mostViolations = 200
+	var (
+		mu         sync.Mutex
+		running    sync.WaitGroup
+		violations = map[uint64]*simulation.Violation{}
+		total      = simulation.Coverage{}
+		workers    = uint64(runtime.GOMAXPROCS(0))
+	)
+	for worker := range workers {
+		running.Add(1)
+		go func() {
+			defer running.Done()
+			found, coverage := map[uint64]*simulation.Violation{}, simulation.Coverage{}
+			for seed := first + worker; seed < first+count && len(found) < mostViolations; seed += workers {
+				if violation := simulation.Run(seed, coverage); violation != nil {
+					found[seed] = violation
+				}
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(violations, found)
+			for name, times := range coverage {
+				total[name] += times
+			}
+		}()
+	}
+	running.Wait()
+	return violations, total
+}
+
+func setting(t *testing.T, name string, fallback uint64) uint64 {
+	text := os.Getenv(name)
+	if text == "" {
+		return fallback
+	}
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return number
+}
