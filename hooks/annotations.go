@@ -43,13 +43,21 @@ func IsHook(obj *unstructured.Unstructured) bool {
 	if obj == nil {
 		return false
 	}
-	annotations := obj.GetAnnotations()
-	if typed, ok := object.Field(obj.Object, "metadata", "annotations").(map[string]string); ok {
-		annotations = typed
-	}
-	_, argo := annotations[object.ArgoHookAnnotation]
-	events, helm := annotations[object.HelmHookAnnotation]
+	_, argo := annotationOf(obj, object.ArgoHookAnnotation)
+	events, helm := annotationOf(obj, object.HelmHookAnnotation)
 	return argo || helm && !isLegacyCRD(events)
+}
+
+// annotationOf finds one annotation even beside a malformed one, which GetAnnotations does not.
+func annotationOf(obj *unstructured.Unstructured, key string) (value string, found bool) {
+	switch annotations := object.Field(obj.Object, "metadata", "annotations").(type) {
+	case map[string]string:
+		value, found = annotations[key]
+	case map[string]any:
+		_, found = annotations[key]
+		value = object.String(annotations, key)
+	}
+	return value, found
 }
 
 func isLegacyCRD(events string) bool { return slices.Equal(splitList(events), []string{"crd-install"}) }
@@ -78,6 +86,7 @@ func readRole(obj *unstructured.Unstructured, forced Dialect) (role, error) {
 		return r.role, errors.Join(r.faults...)
 	}
 	r.readSyncOptions()
+	r.readRetention()
 	if IsHook(obj) {
 		r.readHook(forced)
 	} else {
@@ -117,7 +126,6 @@ func (r *roleReader) readAnnotations(obj *unstructured.Unstructured) {
 func (r *roleReader) readOrdinary(forced Dialect) {
 	if r.has(object.HelmHookAnnotation) {
 		r.warn("crd-install is a Helm 2 event; the object is applied as an ordinary one")
-		return
 	}
 	switch forced {
 	case Helm:
@@ -128,7 +136,7 @@ func (r *roleReader) readOrdinary(forced Dialect) {
 		r.wave = r.number(object.WaveAnnotation)
 		r.warnUnused(helmWeight, "on an object that is not a hook")
 	}
-	for _, key := range []string{helmDeletePolicy, argoDeletePolicy, object.HookTimeoutAnnotation} {
+	for _, key := range []string{helmDeletePolicy, argoDeletePolicy, helmLogPolicy, object.HookTimeoutAnnotation} {
 		r.warnUnused(key, "on an object that is not a hook")
 	}
 }
@@ -281,10 +289,10 @@ func (r *roleReader) readSyncOptions() {
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		switch {
-		case name == "prune" || name == "delete":
+		case strings.TrimSpace(name) == "prune" || strings.TrimSpace(name) == "delete":
 			// A typing error here would cost the object its protection.
-			if value != "true" && value != "false" && value != "confirm" {
-				r.fault("%s has the unknown value %q; use false or confirm", object.SyncOptionsAnnotation, option)
+			if name != strings.TrimSpace(name) || value != "true" && value != "false" && value != "confirm" {
+				r.fault("%s has the unknown value %q; write Prune or Delete with =false or =confirm", object.SyncOptionsAnnotation, option)
 			}
 		case (name == "prunelast" || name == "skipdryrunonmissingresource") && (value == "true" || value == "false"):
 		case option == "serversideapply=true" || option == "replace=false" || option == "force=false":
@@ -295,6 +303,12 @@ func (r *roleReader) readSyncOptions() {
 		default:
 			r.warn("sync option %q has no meaning here", option)
 		}
+	}
+}
+
+func (r *roleReader) readRetention() {
+	if allow := splitList(r.annotations[object.AllowDeleteAnnotation]); len(allow) > 0 && !slices.Contains(allow, "true") && !slices.Contains(allow, "false") {
+		r.warn("%s is %q; only true lifts the protection", object.AllowDeleteAnnotation, strings.Join(allow, ","))
 	}
 	if policy := splitList(r.annotations[object.ResourcePolicyAnnotation]); len(policy) > 0 && !slices.Contains(policy, "keep") {
 		r.warn("%s is %q; only keep has a meaning", object.ResourcePolicyAnnotation, strings.Join(policy, ","))

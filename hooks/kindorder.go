@@ -45,6 +45,14 @@ func byKind(a, b *task) int {
 	return cmp.Or(cmp.Compare(a.key.Kind, b.key.Kind), byName(a, b))
 }
 
+// byKindAndContent also orders objects of one name, so that the input's order never shows.
+func byKindAndContent(a, b *task) int {
+	if order := byKind(a, b); order != 0 {
+		return order
+	}
+	return cmp.Compare(object.Digest(a.obj), object.Digest(b.obj))
+}
+
 func byName(a, b *task) int {
 	if a.key.Name != b.key.Name {
 		return cmp.Compare(a.key.Name, b.key.Name)

@@ -68,7 +68,7 @@ func (l *layout) sortIntoPhases(tasks []*task) {
 			placed := *t
 			placed.phase = phase
 			l.byPhase[phase] = append(l.byPhase[phase], &placed)
-			if t.isFoundation() && l.unplaced[t.key] == nil && phase != PhaseFailure {
+			if t.isFoundation() && phase != PhaseFailure && placed.precedes(l.unplaced[t.key]) {
 				l.unplaced[t.key] = &placed
 			}
 		}
@@ -78,6 +78,14 @@ func (l *layout) sortIntoPhases(tasks []*task) {
 			l.plan.warnings = append(l.plan.warnings, Diagnosis{Reason: ReasonNoEffect, Message: fmt.Sprintf("there is no hook %q to skip", name)})
 		}
 	}
+}
+
+var phaseOrder = []Phase{PhasePre, PhaseMain, PhasePost, PhaseFailure}
+
+// precedes reports whether t is due before other, which may be nil.
+func (t *task) precedes(other *task) bool {
+	return other == nil ||
+		cmp.Or(cmp.Compare(slices.Index(phaseOrder, t.phase), slices.Index(phaseOrder, other.phase)), cmp.Compare(t.wave, other.wave)) < 0
 }
 
 // phasesOf says when t is written, and records why if it never is.
@@ -94,7 +102,7 @@ func (l *layout) phasesOf(t *task) []Phase {
 	}
 	why := cmp.Or(t.never, fmt.Sprintf("it is not a hook of %s", op))
 	var phases []Phase
-	for _, phase := range []Phase{PhasePre, PhaseMain, PhasePost, PhaseFailure} {
+	for _, phase := range phaseOrder {
 		if !slices.ContainsFunc(t.triggers, func(trig trigger) bool { return trig.phase == phase && trig.firesOn(op) }) {
 			continue
 		}
@@ -105,6 +113,9 @@ func (l *layout) phasesOf(t *task) []Phase {
 		}
 	}
 	if len(phases) == 0 {
+		if op == Delete && t.never == "" && !t.generatesName() {
+			why += ", and is only removed"
+		}
 		l.skip(t, why)
 	}
 	return phases
@@ -159,8 +170,11 @@ func (l *layout) addWave(phase Phase, tasks []*task) {
 	tasks = slices.DeleteFunc(slices.Clone(tasks), (*task).isFoundation)
 	hooks, ordinary := partition(tasks, func(t *task) bool { return t.hook != nil })
 	workloads, supporting := partition(hooks, (*task).isWorkload)
-	l.addWrites(phase, ActionWriteHooks, wave, supporting)
+	// A custom resource may be awaited, and its controller may be part of this wave.
+	before, after := partition(supporting, func(t *task) bool { return len(ordinary) == 0 || t.rank != otherKindsRank() })
+	l.addWrites(phase, ActionWriteHooks, wave, before)
 	l.addWrites(phase, ActionApply, wave, ordinary)
+	l.addWrites(phase, ActionWriteHooks, wave, after)
 	l.ungated = append(l.ungated, ordinary...)
 
 	slices.SortFunc(workloads, byName)
@@ -239,9 +253,7 @@ func (l *layout) addCleanUp(phase Phase, group string) {
 	if len(members) == 0 && (group != operationGroup || len(l.byPhase[PhaseFailure]) == 0) {
 		return
 	}
-	deleted, _ := partition(members, func(t *task) bool {
-		return t.hook.DeleteOnSuccess && (!object.HoldsData(t.obj) || object.AllowsDelete(t.obj))
-	})
+	deleted, _ := partition(members, func(t *task) bool { return t.hook.DeleteOnSuccess && !t.isProtected() })
 	slices.Reverse(deleted)
 	l.plan.stages = append(l.plan.stages, &stage{phase: phase, action: ActionCleanUp, tasks: deleted, group: group})
 }
@@ -253,12 +265,14 @@ func (l *layout) addFailureHooks() {
 	l.addWrites(PhaseFailure, ActionRunHooks, 0, workloads)
 }
 
+// markAwaitedHooks marks those that a Job follows, and all of Argo CD's, whose
+// users run Workflows as hooks. The machine waits only for a kind with a health rule.
 func (l *layout) markAwaitedHooks() {
 	// Failure hooks do not follow the others on the way to success.
 	jobFollows := map[bool]bool{}
 	for _, t := range slices.Backward(l.plan.hooks) {
 		onFailure := t.phase == PhaseFailure
-		t.awaited = jobFollows[onFailure]
+		t.awaited = jobFollows[onFailure] || t.hook.Dialect == ArgoCD
 		jobFollows[onFailure] = jobFollows[onFailure] || t.isWorkload()
 	}
 }

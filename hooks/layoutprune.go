@@ -35,7 +35,7 @@ func (l *layout) addTeardown(tasks, prunes []*task) {
 			prunes = append(prunes, t)
 		}
 	}
-	slices.SortFunc(prunes, byKind)
+	slices.SortStableFunc(prunes, byKind)
 	early, late := partition(prunes, func(t *task) bool { return t.hook == nil && !t.isFoundation() })
 	l.addPrunes(PhaseMain, early)
 	l.addPhase(PhasePost)

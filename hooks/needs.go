@@ -14,11 +14,21 @@ func needWarnings(plan *Plan, tasks []*task) []Diagnosis {
 	if len(plan.hooks) == 0 {
 		return nil
 	}
-	return slices.Concat(tooLateWarnings(plan), sharedHookWarnings(plan, tasks), ungatedPodWarnings(plan))
+	return slices.Concat(tooLateWarnings(plan, tasks), sharedHookWarnings(plan, tasks), ungatedPodWarnings(plan))
 }
 
-func tooLateWarnings(plan *Plan) []Diagnosis {
+func tooLateWarnings(plan *Plan, tasks []*task) []Diagnosis {
 	absent := map[object.Key]string{}
+	for _, t := range tasks {
+		if t.hook != nil && t.hook.DeleteOnSuccess && t.never == "" {
+			absent[t.key] = "does not create, and no other run leaves behind"
+		}
+	}
+	for _, t := range tasks {
+		if t.hook == nil || !t.hook.DeleteOnSuccess {
+			delete(absent, t.key)
+		}
+	}
 	for _, st := range plan.stages[:plan.successEnd] {
 		for _, t := range st.tasks {
 			if st.action == ActionApply || st.action == ActionWriteHooks {

@@ -79,6 +79,9 @@ type Task struct {
 	Object Ref `json:"object"`
 	// GenerateName says that Object.Name is a prefix, which each run completes.
 	GenerateName bool `json:"generateName,omitempty"`
+	// Protected says that the object holds data, so that neither a delete policy
+	// nor a prune takes it without [Policy].DeleteProtected.
+	Protected bool `json:"protected,omitempty"`
 	// Hook is nil for an ordinary object.
 	Hook *Hook `json:"hook,omitempty"`
 }
@@ -138,6 +141,8 @@ func (t *task) generatesName() bool { return t.id != "" }
 func (t *task) isWorkload() bool { return isWorkload(t.key) }
 
 func (t *task) isFoundation() bool { return t.key.IsNamespace() || t.key.IsCRD() }
+
+func (t *task) isProtected() bool { return object.HoldsData(t.obj) && !object.AllowsDelete(t.obj) }
 
 func isWorkload(key object.Key) bool { return key.IsJob() || key.IsPod() }
 
@@ -218,7 +223,7 @@ func (p *Plan) Stages() []Stage {
 		}
 		shown := Stage{Phase: st.phase, Action: st.action, Wave: st.wave, Tasks: make([]Task, len(st.tasks))}
 		for i, t := range st.tasks {
-			shown.Tasks[i] = Task{Object: t.ref, GenerateName: t.generatesName()}
+			shown.Tasks[i] = Task{Object: t.ref, GenerateName: t.generatesName(), Protected: t.isProtected()}
 			if t.hook != nil {
 				hook := *t.hook
 				shown.Tasks[i].Hook = &hook

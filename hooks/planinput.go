@@ -37,8 +37,8 @@ func readTasks(objects []*unstructured.Unstructured, forced Dialect) ([]*task, e
 		}
 		tasks = append(tasks, t)
 	}
-	slices.SortFunc(tasks, byKind)
-	for _, namesakes := range runsOf(tasks, func(a, b *task) bool { return a.key == b.key }) {
+	slices.SortFunc(tasks, byKindAndContent)
+	for _, namesakes := range runsOf(tasks, func(a, b *task) bool { return a.key == b.key && a.generatesName() == b.generatesName() }) {
 		if namesakes[0].generatesName() {
 			for i, t := range namesakes {
 				t.id = strconv.Itoa(i + 1)
@@ -61,6 +61,12 @@ func identify(obj *unstructured.Unstructured, index int) (*task, error) {
 	ref := RefOf(plain)
 	if ref.Name == "" {
 		ref.Name = plain.GetGenerateName()
+	}
+	for _, field := range []string{"name", "generateName", "namespace"} {
+		value := object.Field(plain.Object, "metadata", field)
+		if _, isString := value.(string); value != nil && !isString {
+			return nil, invalid(ref, fmt.Sprintf("metadata.%s of object %d is not a string; put it in quotes", field, index+1))
+		}
 	}
 	for _, field := range [][2]string{{"apiVersion", ref.APIVersion}, {"kind", ref.Kind}, {"metadata.name", ref.Name}} {
 		if field[1] == "" {
@@ -113,7 +119,7 @@ func readPrunes(objects []*unstructured.Unstructured, forced Dialect) ([]*task, 
 		t.uid = t.obj.GetUID()
 		prunes = append(prunes, t)
 	}
-	slices.SortFunc(prunes, byKind)
+	slices.SortFunc(prunes, byKindAndContent)
 	return slices.CompactFunc(prunes, func(a, b *task) bool { return a.key == b.key }), errors.Join(faults...)
 }
 

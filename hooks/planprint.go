@@ -105,7 +105,10 @@ func (s Stage) lines() []string {
 		if t.GenerateName {
 			lines[i] += "*"
 		}
-		if s.Action == ActionWriteHooks || s.Action == ActionRunHooks {
+		switch {
+		case t.Protected && (s.Action == ActionWriteHooks || s.Action == ActionPrune):
+			lines[i] += " (protected from deletion)"
+		case s.Action == ActionWriteHooks || s.Action == ActionRunHooks:
 			lines[i] += t.Hook.describe()
 		}
 	}
