@@ -2,6 +2,7 @@ package normalize
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +11,11 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-const annotationRuleName = "annotation " + Annotation
+const (
+	annotationRuleName = "annotation " + Annotation
+	// maxAnnotationExpressions bounds what anyone who can annotate an object can make a diff cost.
+	maxAnnotationExpressions = 8
+)
 
 func annotationText(obj *unstructured.Unstructured) string {
 	if obj == nil {
@@ -47,6 +52,13 @@ func annotationRules(obj *unstructured.Unstructured) (*Rules, error) {
 	if len(pointers) > 0 {
 		r.rule = annotationRuleName
 		r.add(&compiledRule{Rule: Rule{JSONPointers: pointers}, dialect: dialectAnnotation})
+	}
+	expressions := 0
+	for _, rule := range r.set.rules {
+		expressions += len(rule.expressions)
+	}
+	if expressions > maxAnnotationExpressions {
+		r.fail(node{}, fmt.Errorf("it has more than %d jq expressions", maxAnnotationExpressions))
 	}
 	var failure *RuleError
 	if errors.As(r.err, &failure) {

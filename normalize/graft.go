@@ -1,53 +1,65 @@
 package normalize
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"slices"
 
-	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// graft copies the ignored parts of live into a value that is owned as a whole,
-// where to leave a part out would remove it. It does so if the value is another
-// manager's, or was when we last copied into it.
-func (p *protector) graft(at place, manager string, foreign bool) any {
-	if !foreign {
-		if manager, foreign = p.copiedBefore[at.pointer]; !foreign {
-			return at.desired
-		}
-	}
-	before := p.edits
-	grafted := p.copyIgnored(at, manager)
-	if p.edits > before {
-		p.copied[at.pointer] = manager
-	}
-	return grafted
+// graft copies other managers' ignored values from live into a value that is
+// owned as a whole, where to leave a part out would remove it.
+func (p *protector) graft(at place) any {
+	manager, foreign := p.foreignOwner(at.owners)
+	return grafter{p, manager, foreign}.value(at)
 }
 
-// copyIgnored takes a nil at.desired for an absent field, and returns nil if it stays absent.
-func (p *protector) copyIgnored(at place, manager string) any {
+// grafter works inside one value, which is owner's if foreign is set.
+type grafter struct {
+	*protector
+	owner   string
+	foreign bool
+}
+
+// value takes a nil at.desired for an absent field, and returns nil if it stays absent.
+func (g grafter) value(at place) any {
 	switch {
 	case at.covered.none() || at.live == nil || tree.Equal(at.desired, at.live):
 		return at.desired
 	case at.covered.rule() != "":
-		p.hold(at, manager)
-		return tree.Copy(at.live)
+		return g.leaf(at)
 	}
 	switch live := at.live.(type) {
 	case map[string]any:
 		if desired, ok := at.desired.(map[string]any); ok || at.desired == nil {
-			return p.copyFields(at, desired, live, manager)
+			return g.fields(at, desired, live)
 		}
 	case []any:
 		if desired, ok := at.desired.([]any); ok || at.desired == nil {
-			return p.copyItems(at, desired, live, manager)
+			return g.items(at, desired, live)
 		}
 	}
 	return at.desired
 }
 
-func (p *protector) copyFields(at place, desired, live map[string]any, manager string) any {
+// leaf takes the live value if it is another manager's, or was when we copied it.
+func (g grafter) leaf(at place) any {
+	sum := sha256.Sum256([]byte(at.trail + "=" + fingerprint(at.live)))
+	digest := hex.EncodeToString(sum[:8])
+	manager, copiedBefore := g.copiedBefore[digest]
+	if g.foreign {
+		manager = g.owner
+	} else if !copiedBefore {
+		return at.desired
+	}
+	g.copied[digest] = manager
+	g.hold(at, manager)
+	return tree.Copy(at.live)
+}
+
+func (g grafter) fields(at place, desired, live map[string]any) any {
 	fields := map[string]any{}
 	maps.Copy(fields, desired)
 	for _, name := range slices.Sorted(maps.Keys(live)) {
@@ -56,7 +68,7 @@ func (p *protector) copyFields(at place, desired, live map[string]any, manager s
 		if _, visible := below.covered.b.strip(below.live); below.desired == nil && visible && below.covered.rule() == "" {
 			continue
 		}
-		if value := p.copyIgnored(below, manager); value != nil {
+		if value := g.value(below); value != nil {
 			fields[name] = value
 		}
 	}
@@ -66,19 +78,20 @@ func (p *protector) copyFields(at place, desired, live map[string]any, manager s
 	return fields
 }
 
-func (p *protector) copyItems(at place, desired, live []any, manager string) any {
+func (g grafter) items(at place, desired, live []any) any {
 	items := slices.Clone(desired)
 	paired := make([]bool, len(live))
 	for i, j := range pairItems(desired, live, at.covered.a, at.covered.b) {
 		if j != unpaired {
-			paired[j] = true
-			items[i] = p.copyIgnored(place{desired: desired[i], live: live[j], pointer: jsonpointer.Item(at.pointer, i), covered: at.covered.items(i, j)}, manager)
+			paired[j], items[i] = true, g.value(at.item(i, j))
 		}
 	}
-	for j, item := range live {
-		if covered := at.covered.b.item(j); !paired[j] && covered.whole() {
-			p.hold(place{live: item, pointer: jsonpointer.Item(at.pointer, j), covered: covers{b: covered}}, manager)
-			items = slices.Insert(items, min(j, len(items)), tree.Copy(item))
+	for j := range live {
+		if paired[j] || !at.covered.b.item(j).whole() {
+			continue
+		}
+		if item := g.leaf(at.item(unpaired, j)); item != nil {
+			items = slices.Insert(items, min(j, len(items)), item)
 		}
 	}
 	if len(items) == 0 {

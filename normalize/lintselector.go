@@ -28,6 +28,8 @@ func (l *linter) checkSelector() bool {
 		meant := versionPattern().ReplaceAllString(rule.Group, "")
 		if meant == "" && len(groups) > 0 {
 			meant = groups[0]
+		} else if meant == "" && rule.selector.kind.isLiteral {
+			meant = wildcard
 		}
 		l.note(at, FindingGroup, l.selectorFix("group", meant, kind), "the group %s matches nothing: a group holds no version", quote(rule.Group))
 		return false

@@ -52,7 +52,7 @@ func parse(file string, data []byte, accepted ...dialect) (*Rules, error) {
 		case !ok && document.has("apiVersion"): // the file may hold other objects too
 			unknown = append(unknown, document)
 		case !ok:
-			r.fail(document, errors.New(expectation(accepted)))
+			r.fail(document, errors.New(expectation(accepted)+misspeltBlock(document)))
 		case !slices.Contains(accepted, format):
 			r.fail(document, errors.New(expectation(accepted)+"; this is "+format.description()+", which ParseFile reads"))
 		case format == dialectArgo:
@@ -93,6 +93,15 @@ func expectation(accepted []dialect) string {
 	return "found no rules: expected " + strings.Join(descriptions, ", or ")
 }
 
+func misspeltBlock(document node) string {
+	for _, name := range document.keys() {
+		if meant := closest(name, []string{"ignoreDifferences", "driftDetection", "ignore"}); meant != "" {
+			return "; write " + name + " as " + meant
+		}
+	}
+	return ""
+}
+
 // recognize returns the format of a document and the part of it that holds the
 // rules. A list that could be in either format is taken to be in likely.
 func recognize(document node, likely dialect) (format dialect, rules node, ok bool) {
@@ -131,5 +140,8 @@ func recognize(document node, likely dialect) (format dialect, rules node, ok bo
 		}
 	}
 	_, isList := document.value.([]any)
+	if isEmptyMap(document.value) {
+		return likely, node{}, true
+	}
 	return likely, document, isList && likely != dialectArgoConfig
 }

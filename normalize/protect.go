@@ -16,8 +16,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// copiedAnnotation maps the pointer of each value that Protect copied from live
-// to its manager. The apply makes such a value ours, and without this record
+// copiedAnnotation maps a digest of each value that Protect copied from live to
+// its manager. The apply makes such a value ours, and without this record
 // the next one would take it for the author's and reset it.
 const copiedAnnotation = object.Prefix + "copied"
 
@@ -52,7 +52,8 @@ type HeldValue struct {
 func (r *Rules) Protect(ctx context.Context, desired, live *unstructured.Unstructured, fieldManager string) (*unstructured.Unstructured, []HeldValue, error) {
 	manifest, err := plain(desired)
 	if err == nil {
-		_, err = annotationRules(manifest)
+		// Against live, a fault in an annotation that changes would be overlooked.
+		_, err = (*Rules)(nil).coverOf(ctx, manifest, nil, forDiffs)
 	}
 	if err != nil || desired == nil {
 		return nil, nil, err
@@ -90,15 +91,27 @@ type protector struct {
 // place is one field in both objects. Side a of covered is desired's.
 type place struct {
 	desired, live any
-	pointer       string
-	covered       covers
-	owners        claims
+	// pointer leads into desired. trail is the same place with items by name, since an apply can move them.
+	pointer, trail string
+	covered        covers
+	owners         claims
 }
 
 func (at place) field(name string) place {
 	desired, _ := at.desired.(map[string]any)
 	live, _ := at.live.(map[string]any)
-	return place{desired[name], live[name], jsonpointer.Key(at.pointer, name), at.covered.field(name), at.owners.field(name)}
+	return place{desired[name], live[name], jsonpointer.Key(at.pointer, name), jsonpointer.Key(at.trail, name), at.covered.field(name), at.owners.field(name)}
+}
+
+// item pairs item i of desired, which may be unpaired, with item j of live.
+func (at place) item(i, j int) place {
+	live := at.live.([]any)[j]
+	below := place{live: live, pointer: jsonpointer.Item(at.pointer, j), covered: at.covered.items(i, j)}
+	below.trail = jsonpointer.Key(at.trail, fingerprint(keyValue(live, "name")))
+	if i != unpaired {
+		below.desired, below.pointer = at.desired.([]any)[i], jsonpointer.Item(at.pointer, i)
+	}
+	return below
 }
 
 func (p *protector) object(desired, live *unstructured.Unstructured, covered covers) *unstructured.Unstructured {
@@ -141,7 +154,7 @@ func (p *protector) value(at place) (any, bool) {
 		p.hold(at, manager)
 		return nil, false
 	}
-	return p.graft(at, manager, foreign), true
+	return p.graft(at), true
 }
 
 // fields returns a copy of the map at a place, protecting all its fields but those in spare.
@@ -178,12 +191,11 @@ func (p *protector) items(at place) []any {
 	for i, item := range items {
 		_, isMap := item.(map[string]any)
 		if j, found := index.find(item); found && isMap {
-			below := place{item, live[j], jsonpointer.Item(at.pointer, i), at.covered.items(i, j), owners[j]}
-			if below.owners.reachInside() {
+			below := at.item(i, j)
+			if below.owners = owners[j]; below.owners.reachInside() {
 				items[i] = p.fields(below, keyFields)
 			} else {
-				manager, foreign := p.foreignOwner(below.owners)
-				items[i] = p.graft(below, manager, foreign)
+				items[i] = p.graft(below)
 			}
 		}
 	}

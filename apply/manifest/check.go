@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,17 +20,32 @@ func (c collector) check(content map[string]any, path []string) error {
 	if err := c.checkIdentity(content, path); err != nil {
 		return err
 	}
-	holders := [][]string{{"metadata"}}
+	holders := [][]string{nil}
 	if group := object.Group(object.String(content, "apiVersion")); group == "apps" || group == "batch" || group == "" {
-		holders = append(holders,
-			[]string{"spec", "template", "metadata"},
-			[]string{"spec", "jobTemplate", "metadata"},
-			[]string{"spec", "jobTemplate", "spec", "template", "metadata"})
+		holders = append(holders, []string{"spec", "template"}, []string{"spec", "jobTemplate"}, []string{"spec", "jobTemplate", "spec", "template"})
+		for _, holder := range holders {
+			if err := c.checkImages(content, path, below(holder, "spec")); err != nil {
+				return err
+			}
+		}
 	}
 	for _, holder := range holders {
 		for _, field := range []string{"annotations", "labels"} {
-			if err := c.checkTextMap(content, path, below(holder, field)); err != nil {
+			if err := c.checkTextMap(content, path, below(holder, "metadata", field)); err != nil {
 				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkImages looks for the one quoted template that charts commonly have and the server would accept.
+func (c collector) checkImages(content map[string]any, path, podSpec []string) error {
+	for _, list := range []string{"initContainers", "containers"} {
+		field := below(podSpec, list)
+		for i, container := range object.Maps(content, field...) {
+			if strings.Contains(object.String(container, "image"), "{{") {
+				return c.fail(append(below(path, field...), strconv.Itoa(i), "image"), yamldoc.TemplateMessage)
 			}
 		}
 	}

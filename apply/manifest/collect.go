@@ -91,3 +91,13 @@ func (c collector) list(content map[string]any, path []string) error {
 	}
 	return c.collect(content["items"], path)
 }
+
+// checkSeparated refuses files that were joined without "---". By the rule for
+// repeated keys the first object would be lost, and then pruned.
+func (c collector) checkSeparated() error {
+	repeats := func(key string) bool { return slices.Contains(c.document.Repeated, key) }
+	if repeats("kind") && repeats("metadata") {
+		return c.fail([]string{"kind"}, `a second object starts here; put a line with "---" before it`)
+	}
+	return nil
+}

@@ -78,6 +78,9 @@ func Parse(data []byte, opts Options) (Set, error) {
 			set.Warnings = append(set.Warnings, Warning{Position{opts.Name, warning.Line}, warning.Message})
 		}
 		c := collector{opts: opts, document: document, set: &set}
+		if err := c.checkSeparated(); err != nil {
+			return Set{}, err
+		}
 		if err := c.collect(document.Value, nil); err != nil {
 			return Set{}, err
 		}

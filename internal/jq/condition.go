@@ -94,7 +94,7 @@ func textCondition(function, argument string) condition {
 		test = strings.HasSuffix
 	case "test":
 		pattern, err := regexp.Compile(argument)
-		if cost, _ = regexpStates(argument); err != nil || cost > 200 {
+		if cost, _ = regexpStates(argument); err != nil || cost > 64 {
 			return nil
 		}
 		test = func(text, _ string) bool { return pattern.MatchString(text) }

@@ -94,7 +94,8 @@ func TestRefusals(t *testing.T) {
 	for _, source := range []string{
 		`env.HOME`, `$ENV`, `{$ENV}`, `input`, `inputs`, `import "a" as a; .`, `include "a"; .`, `halt`, `$__budget`,
 		`def _meter(a; b): .; .`, `.[100000000] = 1`, `setpath([1e8]; 1)`, `(def setpath(a; b): .; .) | setpath([1e8]; 1)`,
-		`_multiply("x"; 1e9)`, `test(.text)`, `test("(")`, strings.Repeat(".a", 20_000),
+		`_multiply("x"; 1e9)`, `test(.text)`, `test("(")`, strings.Repeat(".a", 20_000), `jn(1e9; 1)`,
+		strings.Repeat("map(", 5000) + "." + strings.Repeat(")", 5000),
 	} {
 		if _, err := jq.Compile(source, jq.Options{}); err == nil {
 			t.Errorf("%.40s compiled", source)
@@ -110,6 +111,7 @@ func TestRunawayExpressionsAreStopped(t *testing.T) {
 		`reduce range(99) as $i (1; [., .]) | flatten`, `reduce range(99) as $i (3; . * .)`,
 		`("x" * 99999) as $s | [range(99999) | ""] | join($s)`, `"x" * 9000000 | explode`, `"x" * 9000000 | . / ""`,
 		`[range(99999)] | . - .`, `[range(99999)] | contains(reverse)`, `"x" * 999999 | gsub(""; "yy")`,
+		`[range(60000) | 0] | getpath([.[:30000] + [1]])`, `[range(60000) | 0] | nth(.[:30000] + [1])`,
 		`"x" * 9000000 | test("(x{1,30}){1,30}y")`, `"1" * 9000000 | tonumber`, `("x" * 999999) as $s | [range(9999)] | map($s) | add`,
 	} {
 		program, err := jq.Compile(source, jq.Options{})

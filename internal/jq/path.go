@@ -26,7 +26,13 @@ func CompilePath(source string) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain, isPlain := plainSteps(query) // before compile rewrites the tree
+	// The plain walk has no budget, so it takes only short expressions. It must see the tree before compile rewrites it.
+	const maxPlainBytes = 512
+	var plain []step
+	isPlain := len(source) <= maxPlainBytes
+	if isPlain {
+		plain, isPlain = plainSteps(query)
+	}
 	program, err := compile(call("path", query), &rewriter{skipNull: true}, nil)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ const (
 
 	// frameCost is what one node of a function's body can add to each call of it.
 	frameCost = 32
+	// maxCounted bounds the time to compile nested calls, whose nodes are counted at every level.
+	maxCounted = 200_000
 )
 
 // rewriter puts meters into a syntax tree, and refuses what they cannot bound.
@@ -23,13 +25,15 @@ type rewriter struct {
 	// skipNull makes .[] yield nothing for null, where jq would fail.
 	skipNull bool
 
-	defined map[string]bool
+	defined, builtins map[string]bool
+	// counted is the number of nodes in all frames so far.
+	counted int
 	deletes bool
 	err     error
 }
 
 func (r *rewriter) rewrite(query *gojq.Query) error {
-	r.defined = map[string]bool{}
+	r.defined, r.builtins = map[string]bool{}, map[string]bool{}
 	walk(query, r.declare)
 	walk(query, func(node any) {
 		switch node := node.(type) {
@@ -38,13 +42,14 @@ func (r *rewriter) rewrite(query *gojq.Query) error {
 		case *gojq.Term:
 			r.term(node)
 		case *gojq.FuncDef:
-			node.Body = framed(node.Body)
+			node.Body = r.framed(node.Body)
 		case *gojq.Index:
 			if !node.IsSlice {
 				node.Start = checkedKey(node.Start)
 			}
 		case *gojq.PatternObject:
 			node.KeyQuery = checkedKey(node.KeyQuery)
+			interpolated(node.KeyString)
 		}
 	})
 	return r.err
@@ -84,7 +89,11 @@ func metered(kind meter, operands ...*gojq.Query) *gojq.Query {
 }
 
 // framed charges for entering body, which bounds recursion.
-func framed(body *gojq.Query) *gojq.Query {
+func (r *rewriter) framed(body *gojq.Query) *gojq.Query {
+	if r.counted > maxCounted {
+		r.refuse("the expression is nested too deeply")
+		return body
+	}
 	nodes := 0
 	walk(body, func(node any) {
 		switch node.(type) {
@@ -92,6 +101,7 @@ func framed(body *gojq.Query) *gojq.Query {
 			nodes++
 		}
 	})
+	r.counted += nodes
 	return pipe(metered(meterFixed, integer((nodes+16)*frameCost)), body)
 }
 
@@ -193,23 +203,23 @@ func interpolated(text *gojq.String) {
 
 func (r *rewriter) function(head gojq.Term) gojq.Term {
 	name, args := head.Func.Name, head.Func.Args
-	if why := refusal(name); why != "" && (!r.defined[name] || isBuiltin(name, len(args))) {
+	if why := refusal(name); why != "" && (!r.defined[name] || r.isBuiltin(name, len(args))) {
 		r.refuse("%s is not available: %s", name, why)
 	}
 	if name[0] == '$' || isCheap(name, len(args)) && !r.defined[name] {
 		return head
 	}
-	if !isBuiltin(name, len(args)) || isCheap(name, len(args)) {
+	if !r.isBuiltin(name, len(args)) || isCheap(name, len(args)) {
 		for i, arg := range args {
-			args[i] = framed(arg)
+			args[i] = r.framed(arg)
 		}
 		return head
 	}
-	r.deletes = r.deletes || slices.Contains([]string{"del", "delpaths", "map_values", "walk"}, name)
+	r.deletes = r.deletes || slices.Contains([]string{"del", "map_values", "walk"}, name)
 	before := r.precharge(name, args)
 	for i, arg := range args {
 		if _, constant := literal(arg); !constant {
-			args[i] = pipe(framed(arg), metered(meterValue))
+			args[i] = pipe(r.framed(arg), metered(meterValue))
 		}
 	}
 	return group(pipe(before, term(head), metered(meterValue)))
@@ -233,7 +243,7 @@ func (r *rewriter) precharge(name string, args []*gojq.Query) *gojq.Query {
 		return metered(meterRescan, integer(1))
 	case "contains", "inside":
 		args[0] = metered(meterSubstring, args[0])
-	case "index", "rindex", "indices":
+	case "index", "rindex", "indices", "getpath", "nth": // to index by a list is to search for it
 		args[0] = metered(meterSearch, args[0])
 	case "join":
 		args[0] = metered(meterJoin, args[0])

@@ -17,6 +17,7 @@ import (
 type builder struct {
 	source   section
 	warnings []Problem
+	repeated []string
 	// expanded counts what aliases have produced in the whole input.
 	expanded *atomic.Int64
 	// alias is the outermost alias that is being expanded.
@@ -83,6 +84,9 @@ func (b *builder) mapping(node *yaml.Node, depth int) (any, error) {
 		}
 		if _, taken := fields[key]; taken && !merged[key] {
 			b.warn(keyNode, duplicateKey(key))
+			if depth == 0 {
+				b.repeated = append(b.repeated, key)
+			}
 		}
 		delete(merged, key)
 		fields[key] = value

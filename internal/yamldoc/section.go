@@ -45,6 +45,13 @@ func (s section) readYAML(expanded *atomic.Int64) ([]Document, error) {
 	if entries > MaxEntries {
 		return nil, s.problem(1, fmt.Sprintf("the document has more than %d entries", MaxEntries))
 	}
+	if fields, ok := readQuickly(s.text); ok {
+		return []Document{newDocument(fields, s)}, nil
+	}
+	return s.readFully(expanded)
+}
+
+func (s section) readFully(expanded *atomic.Int64) ([]Document, error) {
 	root, err := parseTree(s.text)
 	if err != nil {
 		return nil, s.explain(err)
@@ -58,7 +65,7 @@ func (s section) readYAML(expanded *atomic.Int64) ([]Document, error) {
 		return nil, err
 	}
 	document := newDocument(value, s)
-	document.Warnings = b.warnings
+	document.Warnings, document.Repeated = b.warnings, b.repeated
 	return []Document{document}, nil
 }
 

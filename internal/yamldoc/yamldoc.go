@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -51,6 +52,8 @@ type Document struct {
 	Value any
 	// Warnings are about text that was read, though perhaps not as its author meant.
 	Warnings []Problem
+	// Repeated are the top-level keys of a YAML document that appear more than once.
+	Repeated []string
 
 	firstLine int
 	// Few readers ask for lines, so the tree that knows them is built on demand.
@@ -59,7 +62,8 @@ type Document struct {
 
 func newDocument(value any, source section) Document {
 	return Document{Value: value, firstLine: source.line, tree: sync.OnceValue(func() *yaml.Node {
-		root, _ := parseTree(source.text)
+		// JSON may escape a character as a surrogate pair, which YAML refuses.
+		root, _ := parseTree(strings.NewReplacer(`\ud`, `\u0`, `\uD`, `\u0`).Replace(source.text))
 		return root
 	})}
 }
