@@ -103,10 +103,11 @@ func (w *work) doChore(h *HookState, todo chore) result {
 	switch {
 	case live == nil:
 		h.Deleted = h.UID != "" && !h.Cursor.Unfinished
-	case todo == checkChore && !isTerminating(live):
+	case todo == checkChore && !isTerminating(live) && !isGated(live):
 		h.Cursor.Alive = judgeWorkload(h, live).kind == waiting
 		return w.restoreTTL(h)
-	case todo == deleteChore:
+	case todo == deleteChore || isGated(live):
+		// One that was never started goes, so that no driver with an older state starts it.
 		if r := w.deleteHook(h, live); r.kind != finished {
 			return r
 		}

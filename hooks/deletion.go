@@ -35,7 +35,9 @@ func (w *work) remove(ref Ref, live *unstructured.Unstructured) result {
 	finalizers := live.GetFinalizers()
 	orphans := slices.Contains(finalizers, metav1.FinalizerOrphanDependents)
 	inForeground := slices.Contains(finalizers, metav1.FinalizerDeleteDependents)
-	if isTerminating(live) && (orphans || !inForeground) {
+	// During a pod's grace period the server ignores another delete.
+	grace, _ := object.Int(live.Object, "metadata", "deletionGracePeriodSeconds")
+	if isTerminating(live) && (orphans || !inForeground || grace > 0) {
 		return stillThere(ref, live)
 	}
 	opts := DeleteOptions{UID: live.GetUID(), ResourceVersion: live.GetResourceVersion(), Propagation: metav1.DeletePropagationBackground}

@@ -69,13 +69,13 @@ func (s *State) trackAbandoned(history []HookState) {
 		last, handedOver := old.abandoned(), false
 		last.Counts = false
 		for i := range s.Hooks {
-			if h := &s.Hooks[i]; old.isSameHook(*h) && !h.Reused {
+			if h := &s.Hooks[i]; old.isSameHook(*h) && h.Status == HookPending {
 				if handedOver = true; h.Cursor.Previous.UID != last.UID {
 					h.Cursor.Previous = last
 				}
 			}
 		}
-		if !handedOver {
+		if !handedOver && !slices.ContainsFunc(s.Hooks, func(h HookState) bool { return h.abandoned().UID == last.UID }) {
 			s.Cursor.Ran = append(s.Cursor.Ran, HookState{Object: old.Object, Status: HookNotRun, Cursor: hookCursor{ID: old.Cursor.ID, Previous: last}})
 		}
 	}

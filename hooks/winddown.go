@@ -1,5 +1,7 @@
 package hooks
 
+import "slices"
+
 // drain lets the hooks that are under way end, and starts none. It needs no
 // plan, since the one at hand may be the run's successor.
 func (s *step) drain() {
@@ -18,6 +20,7 @@ func (s *step) drain() {
 	c.Closing = cleaning
 	if c.Ending == Failed && c.Abort == "" && c.Plan == s.plan.digest && c.Stage < s.plan.successEnd && s.plan.successEnd < len(s.plan.stages) {
 		c.Closing = failureHooks
+		s.state.trackAbandoned(slices.Clone(s.state.Hooks))
 		s.enter(s.plan.successEnd)
 	}
 }

@@ -26,7 +26,7 @@ func (c *Cluster) reconcileJob(job *entry) {
 	work, spec, status := &job.work, object.Map(job.content, "spec"), object.Map(job.content, "status")
 	switch {
 	case work.failed > intOr(6, spec, "backoffLimit"):
-		status = c.withConditions(status, condition{"Failed", true, "BackoffLimitExceeded", "Job has reached the specified backoff limit"})
+		status = c.failJob(job, status, condition{"Failed", true, "BackoffLimitExceeded", "Job has reached the specified backoff limit"})
 	case work.succeeded >= intOr(1, spec, "completions"):
 		status = c.withConditions(tree.With(status, c.timestamp(), "completionTime"), condition{"Complete", true, "CompletionsReached", "Reached expected number of succeeded pods"})
 	case object.Bool(spec, "suspend"):
@@ -63,13 +63,21 @@ func (c *Cluster) runJob(job *entry, status fields) fields {
 		status = c.withConditions(status, condition{"Suspended", false, "JobResumed", "Job resumed"})
 	}
 	if seconds, limited := object.Int(job.content, "spec", "activeDeadlineSeconds"); limited && c.reached(work.since.Add(time.Duration(seconds)*time.Second), job) {
-		c.stopPod(job)
-		return c.withConditions(status, condition{"Failed", true, "DeadlineExceeded", "Job was active longer than specified deadline"})
+		return c.failJob(job, status, condition{"Failed", true, "DeadlineExceeded", "Job was active longer than specified deadline"})
 	}
 	if work.pod == nil && c.reached(work.retryAt, job) {
 		c.createPod(job)
 	}
 	return status
+}
+
+// failJob adds the final condition only once no pod is left running.
+func (c *Cluster) failJob(job *entry, status fields, failed condition) fields {
+	c.stopPod(job)
+	if pod := job.work.stoppingPod; pod != nil && pod.work.stopping {
+		return status
+	}
+	return c.withConditions(status, failed)
 }
 
 // countEndedPod counts a pod that someone deleted as failed, as Kubernetes does.
@@ -81,14 +89,14 @@ func (c *Cluster) countEndedPod(job *entry) {
 		work.pod = nil
 		work.succeeded++
 	case podHasEnded(work.pod.content) || isTerminating(work.pod.content):
-		work.pod, work.retryAt = nil, c.now.Add(podRetryDelay)
+		work.pod, work.stoppingPod, work.retryAt = nil, work.pod, c.now.Add(podRetryDelay)
 		work.failed++
 	}
 }
 
 func (c *Cluster) stopPod(job *entry) {
 	if pod := job.work.pod; pod != nil {
-		job.work.pod = nil
+		job.work.pod, job.work.stoppingPod = nil, pod
 		c.terminate(pod, metav1.DeletePropagationBackground)
 	}
 }

@@ -30,7 +30,8 @@ func (c *Cluster) reconcilePod(pod *entry) {
 	if work.stopping && c.reached(work.stopsAt, pod) {
 		const terminatedBySignal = 143
 		work.stopping = false
-		c.store(pod, tree.With(pod.content, c.endedStatus(pod, terminatedBySignal, ""), "status"))
+		stopped := tree.With(pod.content, int64(0), "metadata", "deletionGracePeriodSeconds")
+		c.store(pod, tree.With(stopped, c.endedStatus(pod, terminatedBySignal, ""), "status"))
 	}
 	if isTerminating(pod.content) || podHasEnded(pod.content) {
 		return

@@ -75,6 +75,10 @@ func (s *slot) everSucceeded() bool {
 // attempt is one saved run of an operation.
 type attempt struct {
 	*operation
+	// items are the operation's, except that package apply deletes by those that it last synced.
+	items []*item
+	// series is the number of the first attempt since the record was last deleted.
+	series int
 	// number counts attempts in the whole simulation.
 	number int
 	slots  []*slot
@@ -92,14 +96,21 @@ type attempt struct {
 	refusals map[string]int
 }
 
-func (w *world) newAttempt(op *operation, state hooks.State) *attempt {
-	a := &attempt{operation: op, number: 1, startedAt: w.cluster.Now(), cleaned: map[string]*slot{}, refusals: map[string]int{}}
-	previous := w.saved.attempt
-	if previous != nil {
-		a.number = previous.number + 1
+func (w *world) newAttempt(op *operation, state snapshot) *attempt {
+	a := &attempt{
+		operation: op, items: op.items, number: len(w.attempts) + 1, startedAt: w.cluster.Now().Truncate(time.Microsecond),
+		cleaned: map[string]*slot{}, refusals: map[string]int{},
 	}
-	for _, it := range op.items {
-		if it.isHook() && op.skipHooks {
+	previous, repair := w.saved.attempt, state.record != nil && state.record.Main.Repair
+	if a.series = a.number; previous != nil {
+		a.series = previous.series
+	}
+	if w.throughApply && op.kind == hooks.Delete && previous != nil {
+		a.items = previous.items
+	}
+	w.require(!repair || previous != nil && sameItems(previous.items, a.items), onlyWhatIsAsked, "a changed revision runs without its hooks")
+	for _, it := range a.items {
+		if it.isHook() && (op.skipHooks || repair) {
 			continue
 		}
 		for _, phase := range it.phases(state.Operation) {
@@ -107,6 +118,9 @@ func (w *world) newAttempt(op *operation, state hooks.State) *attempt {
 			if previous != nil && w.saved.Revision == state.Revision && w.saved.Operation == state.Operation && phase != hooks.PhaseFailure {
 				s.earlier = previous.slot(it.id, phase)
 				s.recorded = s.earlier != nil && previous.operation == op && s.earlier.status == hooks.HookSucceeded
+			}
+			if w.throughApply && !it.isHook() && it.expires && w.hasExpired(it) {
+				s.written, s.succeeded = true, true
 			}
 			a.slots = append(a.slots, s)
 		}
@@ -116,6 +130,15 @@ func (w *world) newAttempt(op *operation, state hooks.State) *attempt {
 	}
 	return a
 }
+
+// hasExpired reports an ordinary Job that has run in this version, and so need not run again.
+func (w *world) hasExpired(it *item) bool {
+	return slices.ContainsFunc(w.lives, func(l *life) bool {
+		return l.id == it.id && l.slot != nil && l.slot.version == it.version && l.succeeded
+	})
+}
+
+func (a *attempt) find(name id) *item { return findItem(a.items, name) }
 
 func (a *attempt) slot(name id, phase hooks.Phase) *slot {
 	for _, s := range a.slots {

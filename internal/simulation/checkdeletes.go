@@ -27,6 +27,15 @@ func (d *driver) checkDelete(l *life) {
 	}
 }
 
+// checkRetraction judges a driver that lost the race for the record, and deletes what it created meanwhile.
+func (d *driver) checkRetraction(l *life) {
+	d.checkNothingPrecious(l)
+	d.require(!l.isKept(), keptStays, "%s was taken back although it is kept", l)
+	if s := l.slot; s != nil && s.attempt == d.saved.attempt && d.saved.Outcome == "" {
+		d.require(false, supportStays, "%s was taken back from a run that is under way", l)
+	}
+}
+
 func (d *driver) mayDestroy(l *life) bool {
 	return d.policy.DeleteProtected || object.Annotation(l.obj, object.AllowDeleteAnnotation) != ""
 }
@@ -110,7 +119,7 @@ func (d *driver) checkCleanup(s *slot, h hooks.HookState, l *life) {
 			d.require(!d.livePodsOf(other.started), supportStays, "%s was cleaned up while %s was running", s, other)
 		}
 	}
-	if d.isStale() || unfinished || l.slot != s || l.stray || h.Status != hooks.HookSucceeded {
+	if d.isStale() || d.misled || unfinished || l.slot != s || l.stray || h.Status != hooks.HookSucceeded {
 		return
 	}
 	if last := a.cleaned[s.group()]; last != nil && last.id != s.id {
@@ -125,7 +134,10 @@ func (d *driver) checkPrune(l *life) {
 	d.require(l.slot != nil && l.isOurs(), prunesOnlyOurs, "%s was pruned, and is someone else's", l)
 	d.require(!l.isKept(), keptStays, "%s was pruned although it is kept", l)
 	d.require(d.given.Failure == nil, inOrder, "%s was pruned after a failure", l)
-	d.engine.checkInventory(l)
+	d.require(!d.throughApply || d.given.record.lists(l), prunesOnlyOurs, "%s was pruned, and is not in the inventory", l)
+	if d.throughApply && a.applies() && !a.allowEmpty {
+		d.require(slices.ContainsFunc(a.items, func(it *item) bool { return !it.isHook() }), keptStays, "%s was pruned by manifests that hold no ordinary object", l)
+	}
 	for _, s := range a.slots {
 		if !s.isHook() || s.phase == hooks.PhasePre || s.phase == hooks.PhaseMain {
 			d.require(s.isDone(), foundationsFirst, "%s was pruned before %s was done", l, s)

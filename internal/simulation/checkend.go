@@ -10,6 +10,7 @@ import (
 // checkEnd judges the last state of a run, and what the run left behind.
 func (d *driver) checkEnd(next snapshot) {
 	a := next.attempt
+	d.ended = next.State
 	d.coverage["outcome: "+string(next.Outcome)]++
 	d.require((next.Outcome == hooks.Succeeded) == (next.Failure == nil), honestOutcome, "the outcome is %s and the failure %v", next.Outcome, next.Failure)
 	d.require(len(next.Waits) == 0, nothingPending, "an ended run still waits")
@@ -73,7 +74,7 @@ func (d *driver) checkExpiry(next snapshot, l *life) {
 
 // checkConverged judges the final operation, which ran without faults.
 func (w *world) checkConverged(op *operation) {
-	state := w.saved.State
+	state := w.ended
 	if why := state.Failure; why != nil && w.stalled && why.TimedOut && (why.Reason == hooks.ReasonCollectorStalled || why.Reason == hooks.ReasonOldPodsRunning) {
 		// Only the collector stops the pods of a deleted Job, and two runs must not overlap.
 		return
@@ -84,9 +85,9 @@ func (w *world) checkConverged(op *operation) {
 	}
 	for _, l := range w.living() {
 		switch wanted := op.find(l.id); {
-		case l.slot == nil || l.stray || !l.isPresent() || w.isSpared(state, l):
+		case l.slot == nil || l.stray || l.released || !l.isPresent() || w.isSpared(state, l):
 		case op.kind == hooks.Delete:
-			w.require(l.slot.isHook() && !w.engine.tracksHooks() && (wanted == nil || l.generatesName()), converges, "%s outlived its release", l)
+			w.require(l.slot.isHook() && !w.throughApply && (wanted == nil || l.generatesName()), converges, "%s outlived its release", l)
 		case wanted == nil && !l.slot.isHook():
 			w.require(!op.prune, converges, "%s was neither pruned nor spared", l)
 		}
@@ -103,6 +104,7 @@ func (w *world) checkConverged(op *operation) {
 // checkQuiet repeats a finished operation.
 func (w *world) checkQuiet(op *operation) {
 	w.note("host: the same again")
+	w.driftHarmlessly()
 	w.cluster.ResetCalls()
 	version := w.saved.version
 	w.drive(request{op: op})

@@ -137,7 +137,7 @@ func (d *driver) checkRest(asked time.Duration) {
 		d.require(d.writes == d.changes, boundedCalls, "a step that only waited made %d idle writes", d.writes-d.changes)
 		d.checkWaits(state)
 	}
-	if slices.ContainsFunc(state.Waits, isBackoff) && d.calls > 0 {
+	if slices.ContainsFunc(state.Waits, isBackoff) && d.looked {
 		nearest := slices.MinFunc(state.Waits, func(a, b hooks.Diagnosis) int { return a.Deadline.Compare(b.Deadline.Time) }).Deadline
 		d.require(asked >= minRetryDelay/2 || !d.Now().Add(minRetryDelay).Before(nearest.Time) || d.op.timeout > 0, boundedCalls, "a retry comes after only %s", asked)
 	}
@@ -150,7 +150,7 @@ func (d *driver) checkWaits(state hooks.State) {
 	for _, why := range state.Waits {
 		d.require(why.Object.Name != "" && why.Reason != "" && why.Message != "" && !why.Since.IsZero(), waitsExplained, "the wait %+v is incomplete", why)
 		d.require(!why.Deadline.IsZero() && why.Deadline.Sub(why.Since.Time) <= hookTimeout, waitsExplained, "the wait for %s has no proper deadline", why.Object)
-		if d.calls == 0 || d.disturbed {
+		if !d.looked || d.disturbed {
 			continue
 		}
 		d.require(d.Now().Before(why.Deadline.Time), endsInTime, "the wait for %s goes on past its deadline", why.Object)

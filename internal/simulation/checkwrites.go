@@ -19,12 +19,13 @@ var consulted = []string{
 
 func (d *driver) checkCall(call applytest.Call) {
 	d.calls++
+	d.looked = d.looked || call.Verb == applytest.Get
 	const mostCalls = 150
 	d.require(d.calls <= mostCalls, boundedCalls, "one step made %d calls", d.calls)
 	d.require(slices.Contains(consulted, call.Ref.Kind) || d.uses(call.Ref.Kind), ignoresBystanders, "%s concerns no kind of the release", call)
 	if call.Verb.IsWrite() {
 		d.writes++
-		d.require(d.given.attempt != nil && d.given.Outcome == "", withinPlan, "%s comes while no saved run is under way", call)
+		d.require(!d.readOnly && (d.overtaken || d.given.attempt != nil && d.given.Outcome == ""), withinPlan, "%s comes while no saved run is under way", call)
 	}
 }
 
@@ -41,11 +42,18 @@ func (d *driver) checkRefusal(call applytest.Call) {
 func (w *world) checkChange(d *driver, l *life, before, after *unstructured.Unstructured) {
 	a := d.given.attempt
 	d.changes++
+	if before == nil {
+		l.creator = d
+	} else if d.overtaken && d.verb == applytest.Delete && l.creator == d {
+		d.checkRetraction(l)
+		return
+	}
 	w.require(d.verb.IsWrite() && a != nil, withinPlan, "a %s changed %s outside a run", d.verb, l)
 	if a == nil {
 		return
 	}
-	if l.slot != nil {
+	// Runs are numbered afresh once the record has been deleted.
+	if l.slot != nil && l.slot.attempt.series == a.series {
 		w.require(l.slot.attempt.number <= a.number, finalIsFinal, "attempt %d changed %s, which attempt %d had written", a.number, l, l.slot.attempt.number)
 	}
 	if before != nil && after != nil {
@@ -97,7 +105,8 @@ func (d *driver) checkWrite(l *life, before, after *unstructured.Unstructured) {
 	}
 	l.slot, s.written = s, true
 	l.stray = d.isStale() && (before == nil || l.stray)
-	d.engine.checkInventory(l)
+	l.released = false
+	d.require(!d.throughApply || d.given.record.lists(l), inventoryCovers, "%s was written before the inventory listed it", l)
 }
 
 // slotToWrite tells which of an item's phases a write is for. restored says that

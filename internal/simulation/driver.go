@@ -27,8 +27,12 @@ type driver struct {
 	given snapshot
 	// rival is set once another driver has taken over as the host's own.
 	rival bool
-	dead  bool
-	kill  func()
+	// loaded says that it has read the record, and overtaken that it has read a newer one since.
+	loaded, overtaken bool
+	// readOnly is set for a call that must not write.
+	readOnly bool
+	dead     bool
+	kill     func()
 
 	pauseAt int
 	pause   func() (resumed bool)
@@ -40,6 +44,8 @@ type driver struct {
 // stepLog is what happened in the present step.
 type stepLog struct {
 	calls, writes int
+	// looked says that the step read some object, which one that is backing off does not.
+	looked bool
 	// changes counts the writes that had an effect.
 	changes int
 	// disturbed says that a fault struck or the cluster was changed under it.
@@ -82,8 +88,9 @@ func (d *driver) After(delay time.Duration) <-chan time.Time {
 	return fired
 }
 
-// save stores a state by compare-and-swap. write does the storing, if the engine's adapter has more to store.
-func (d *driver) save(state hooks.State, write func()) error {
+// save stores a state by compare-and-swap, with the record around it if there is one.
+func (d *driver) save(state hooks.State, r *record) error {
+	d.require(!d.readOnly, withinPlan, "a preview, or a sync of bad manifests, saved a state")
 	switch {
 	case d.dead:
 		return errCrashed
@@ -92,14 +99,18 @@ func (d *driver) save(state hooks.State, write func()) error {
 	case d.isStale():
 		return errOutdated
 	}
-	next := snapshot{State: state, version: d.saved.version + 1, attempt: d.saved.attempt}
-	if state.Run > 0 && (state.Run != d.saved.Run || !state.StartedAt.Equal(&d.saved.StartedAt)) {
-		next.attempt = d.newAttempt(d.op, state)
+	next := snapshot{State: state, version: d.saved.version + 1, attempt: d.saved.attempt, record: r}
+	if state.Run == 0 {
+		next.attempt = nil
+	} else if state.Run != d.saved.Run || !state.StartedAt.Equal(&d.saved.StartedAt) {
+		next.attempt = d.newAttempt(d.op, next)
 		d.attempts = append(d.attempts, next.attempt)
 	}
-	write()
 	d.note("%s: saves %s", d, summary{state})
 	d.checkSave(next)
+	if d.throughApply {
+		d.checkRecord(r)
+	}
 	d.saved, d.given, d.history = next, next, append(d.history, next)
 	d.saves++
 	if d.blocking {
@@ -122,8 +133,10 @@ func (d *driver) call(verb applytest.Verb, ref hooks.Ref, do func() error) error
 		d.note("%s: is paused before %s", d, call)
 		d.rival, d.disturbed, d.pauseAt = true, true, 0
 		if !d.pause() {
+			d.active = d
 			return d.crash("while paused")
 		}
+		d.active = d
 		d.note("%s: goes on", d)
 	}
 	d.midStep = true

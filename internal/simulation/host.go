@@ -18,10 +18,6 @@ type engine interface {
 	step(ctx context.Context, d *driver) (next time.Duration, err error)
 	// run steps to the end.
 	run(ctx context.Context, d *driver) error
-	// checkInventory asks that the saved inventory, if the engine keeps one, list an object.
-	checkInventory(l *life)
-	// tracksHooks reports whether the engine remembers the hooks of earlier revisions.
-	tracksHooks() bool
 }
 
 // request is what the host wants of a driver.
@@ -133,7 +129,7 @@ var (
 func (d *driver) work() (finished bool) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	d.kill = cancel
+	d.kill, d.active = cancel, d
 	var next time.Duration
 	var err error
 	if d.blocking && !d.rival {

@@ -27,6 +27,10 @@ type life struct {
 	job *life
 	// stray says that a driver created it after its state had been replaced.
 	stray bool
+	// creator is the driver that made it.
+	creator *driver
+	// released says that it was spared when its release was deleted.
+	released bool
 	// disturbed says that someone other than the engine deleted it, its pod or its container.
 	disturbed bool
 	// paused says that someone else suspended or resumed it.
@@ -166,6 +170,9 @@ func (w *world) newLife(obj *unstructured.Unstructured) *life {
 	l := &life{ref: hooks.RefOf(obj), uid: obj.GetUID(), obj: obj}
 	l.id = idOf(l.ref)
 	l.name = cmp.Or(object.Annotation(obj, itemAnnotation), l.name)
+	if i := slices.IndexFunc(w.lives, func(earlier *life) bool { return earlier.ref == l.ref }); i >= 0 {
+		l.id = w.lives[i].id
+	}
 	if owners := obj.GetOwnerReferences(); l.kind == "Pod" && len(owners) > 0 {
 		l.job = w.lifeOf(owners[0].UID)
 	}

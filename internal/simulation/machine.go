@@ -38,7 +38,7 @@ var retries = hooks.Retry{Limit: retryLimit, MinDelay: minRetryDelay, MaxDelay: 
 func (e *machineEngine) prepare(op *operation) bool {
 	opts := hooks.PlanOptions{NoWait: op.noWait, SkipHooks: hooks.SkipHooks{All: op.skipHooks}}
 	if op.prune && op.applies() || op.kind == hooks.Delete {
-		opts.Prune = manifestsOf(op.former)
+		opts.Prune = manifestsOf(slices.DeleteFunc(slices.Clone(op.former), func(it *item) bool { return op.kind == hooks.Delete && op.find(it.id) != nil }))
 	}
 	manifests := manifestsOf(op.items)
 	plan, err := hooks.NewPlan(manifests, op.kind, opts)
@@ -132,22 +132,14 @@ func (e *machineEngine) step(ctx context.Context, d *driver) (time.Duration, err
 	loaded := e.load(d)
 	state, next, err := e.machine(d).Step(ctx, e.plans[d.op], d.asking(loaded))
 	if err == nil && !reflect.DeepEqual(state, loaded) {
-		err = d.save(state, func() {})
+		err = d.save(state, nil)
 	}
 	return next, err
 }
 
 func (e *machineEngine) run(ctx context.Context, d *driver) error {
 	_, err := e.machine(d).Run(ctx, e.plans[d.op], d.asking(e.load(d)), func(_ context.Context, state hooks.State) error {
-		return d.save(state, func() {})
+		return d.save(state, nil)
 	})
 	return err
-}
-
-func (*machineEngine) checkInventory(*life) {}
-
-func (*machineEngine) tracksHooks() bool { return false }
-
-func newEngine(w *world) engine {
-	return &machineEngine{world: w, plans: map[*operation]*hooks.Plan{}}
 }

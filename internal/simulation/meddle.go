@@ -18,9 +18,16 @@ const (
 
 // script tells the cluster how an operation's objects behave. Those not named work well.
 func (w *world) script(op *operation, behaviors map[id]applytest.Behavior) {
-	for _, it := range op.items {
+	for _, it := range slices.Concat(w.savedItems(), op.items) {
 		w.cluster.Script(it.kind, it.name+"*", behaviors[it.id])
 	}
+}
+
+func (w *world) savedItems() []*item {
+	if w.saved.attempt == nil {
+		return nil
+	}
+	return w.saved.attempt.items
 }
 
 func (w *world) installCRD() {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -57,7 +58,7 @@ type operation struct {
 	// former are the ordinary items of earlier operations.
 	former []*item
 
-	noWait, skipHooks, prune bool
+	noWait, skipHooks, prune, allowEmpty bool
 	// behaviors hold for the first try; a retry finds everything working.
 	behaviors map[id]applytest.Behavior
 	retry     bool
@@ -69,13 +70,17 @@ type operation struct {
 	final bool
 }
 
-func (op *operation) find(name id) *item {
-	for _, it := range op.items {
-		if it.id == name {
-			return it
-		}
+func (op *operation) find(name id) *item { return findItem(op.items, name) }
+
+func findItem(items []*item, name id) *item {
+	if i := slices.IndexFunc(items, func(it *item) bool { return it.id == name }); i >= 0 {
+		return items[i]
 	}
 	return nil
+}
+
+func sameItems(a, b []*item) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(it *item) bool { return !reflect.DeepEqual(it, findItem(b, it.id)) })
 }
 
 func (op *operation) applies() bool { return op.kind != hooks.Delete && op.kind != hooks.Test }
@@ -94,7 +99,7 @@ type author struct {
 func newScenario(seed uint64) *scenario {
 	d := newDice(seed, 0)
 	s := &scenario{
-		throughApply: d.percent(25), blocking: d.percent(10), twinned: d.percent(10),
+		throughApply: d.percent(20), blocking: d.percent(10), twinned: d.percent(10),
 		ownsCRD: d.percent(50),
 		policy:  hooks.Policy{RecreateImmutable: true, DeleteProtected: d.percent(15)},
 	}
@@ -129,7 +134,9 @@ func (a *author) writeOperations() {
 		if i > 0 {
 			op.kind = pick(a.dice, hooks.Upgrade, hooks.Upgrade, hooks.Upgrade, hooks.Upgrade, hooks.Upgrade, hooks.Rollback, hooks.Test, hooks.Delete)
 		}
-		if op.final && op.kind == hooks.Test {
+		op.allowEmpty = op.final || a.percent(70)
+		thenDelete := op.final && a.throughApply && op.kind == hooks.Delete
+		if thenDelete || op.kind == hooks.Test && (op.final || a.throughApply) {
 			op.kind = hooks.Upgrade
 		}
 		if i > 0 && op.applies() || op.final {
@@ -140,6 +147,10 @@ func (a *author) writeOperations() {
 			a.addTrouble(op)
 		}
 		a.operations = append(a.operations, op)
+		if thenDelete {
+			// Package apply runs the delete hooks of the last sync, so that must be a good one.
+			a.operations = append(a.operations, &operation{kind: hooks.Delete, items: items, final: true})
+		}
 		former = slices.Concat(slices.DeleteFunc(slices.Clone(items), (*item).isHook), former)
 	}
 }

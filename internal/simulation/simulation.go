@@ -46,7 +46,11 @@ func Run(seed uint64, coverage Coverage) *Violation {
 func newWorld(s *scenario, seed uint64, now weather, coverage Coverage) *world {
 	w := &world{scenario: s, dice: newDice(seed, 1), now: now, cluster: applytest.New(home), coverage: coverage}
 	w.start = w.cluster.Now()
-	w.engine = newEngine(w)
+	if s.throughApply {
+		w.engine = newReleaseEngine(w)
+	} else {
+		w.engine = &machineEngine{world: w, plans: map[*operation]*hooks.Plan{}}
+	}
 	w.cluster.OnChange(w.observe)
 	w.note("weather %+v, through apply: %t, blocking: %t, policy %+v", now, s.throughApply, s.blocking, s.policy)
 	if now.stalled {
@@ -74,7 +78,7 @@ type result struct {
 func (w *world) play(expected []result) (results []result) {
 	defer w.dismissPaused()
 	for i, op := range w.operations {
-		if op.final {
+		if w.turn = i; op.final {
 			w.stopFaults()
 		}
 		w.carryOut(op)
@@ -96,7 +100,7 @@ func (w *world) play(expected []result) (results []result) {
 
 func (w *world) settledResult() result {
 	w.cluster.Advance(5 * time.Minute)
-	r := result{outcome: w.saved.Outcome}
+	r := result{outcome: w.ended.Outcome}
 	for _, l := range w.living() {
 		if l.slot != nil {
 			r.objects = append(r.objects, fmt.Sprint(l.id, " version ", object.Annotation(l.obj, versionAnnotation)))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -20,6 +21,8 @@ func TestInvariantsHold(t *testing.T) {
 		count = shortSeeds
 	}
 	first, count := setting(t, "KEELSON_FIRST_SEED", 0), setting(t, "KEELSON_SEEDS", count)
+	// The heap is tiny and short-lived, so by default a quarter of the time goes to collecting it.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	violations, coverage := play(first, count)
 
 	// One transcript for each invariant is enough to read.

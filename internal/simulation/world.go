@@ -42,6 +42,10 @@ type world struct {
 	attempts []*attempt
 	// caller is the driver whose call the cluster is serving, if any.
 	caller *driver
+	// active is the driver that is running.
+	active *driver
+	// ended is the last state with an outcome.
+	ended hooks.State
 
 	// saved is what the host's store holds, and history what it has held.
 	saved   snapshot
@@ -50,6 +54,8 @@ type world struct {
 	drivers int
 	// midStep is set while others act between two calls of one step.
 	midStep bool
+	// turn is the index of the present operation.
+	turn int
 	// steps counts those of the present request.
 	steps int
 
@@ -108,4 +114,6 @@ type snapshot struct {
 	hooks.State
 	version int
 	attempt *attempt
+	// record is what package apply stored, if it is the engine.
+	record *record
 }

@@ -1,0 +1,243 @@
+package simulation
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson-sdk/keelson/apply"
+	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/normalize"
+)
+
+// releaseEngine is a host that uses package apply. It is also that engine's
+// store and clock, on behalf of whichever driver is at work.
+type releaseEngine struct {
+	*world
+	engine    *apply.Engine
+	manifests map[*operation][]*unstructured.Unstructured
+}
+
+func newReleaseEngine(w *world) *releaseEngine {
+	e := &releaseEngine{world: w, manifests: map[*operation][]*unstructured.Unstructured{}}
+	e.engine = apply.New(w.cluster, apply.Options{Store: e, Clock: e, Health: &health.Checker{}, Retry: retries, PollInterval: pollInterval, Concurrency: 1})
+	return e
+}
+
+var ignoreRules = sync.OnceValues(func() (*normalize.Rules, error) {
+	return normalize.Parse([]byte(`[{kind: ConfigMap, jsonPointers: [/data/version]}]`))
+})
+
+func (e *releaseEngine) release(r request) apply.Release {
+	rules, err := ignoreRules()
+	e.require(err == nil, onlyWhatIsAsked, "the ignore rules were rejected: %v", err)
+	release := apply.Release{
+		Name: owner.Name, Namespace: owner.Namespace, Objects: e.manifests[r.op], Ignore: rules,
+		RequestID: fmt.Sprint(slices.Index(e.operations, r.op), r.retry != nil),
+		Prune:     r.op.prune, AllowEmpty: r.op.allowEmpty, NoWait: r.op.noWait, SkipHooks: hooks.SkipHooks{All: r.op.skipHooks},
+		Policy: e.policy, Timeouts: r.op.timeouts(),
+	}
+	if r.op.kind == hooks.Rollback {
+		release.Operation = hooks.Rollback
+	}
+	return release
+}
+
+func (e *releaseEngine) prepare(op *operation) bool {
+	e.manifests[op] = manifestsOf(op.items)
+	if !op.applies() || !e.percent(20) {
+		return true
+	}
+	e.faultsLeft = 0
+	d := e.newDriver(request{op: op}, e.saved)
+	e.active, d.readOnly = d, true
+	release := e.release(d.request)
+	if preview, _ := e.engine.WithClient(d).Preview(context.Background(), release); preview.Plan != nil {
+		e.checkAccounted(op, preview.Plan)
+	}
+
+	victim := e.IntN(len(op.items))
+	release.Objects = slices.Clone(release.Objects)
+	release.Objects[victim] = e.spoil(release.Objects[victim])
+	if _, err := hooks.NewPlan(release.Objects, hooks.Install, hooks.PlanOptions{}); err != nil {
+		if _, _, err = e.engine.WithClient(d).StepSync(context.Background(), release); !d.disturbed {
+			e.checkRejection(err, op.items[victim])
+		}
+	}
+	return true
+}
+
+func (e *releaseEngine) step(ctx context.Context, d *driver) (next time.Duration, err error) {
+	engine, release := e.engine.WithClient(d), e.release(d.request)
+	if err := e.cancel(ctx, d, release); err != nil {
+		return 0, err
+	}
+	if d.op.kind == hooks.Delete {
+		_, next, err = engine.StepDelete(ctx, release)
+	} else {
+		_, next, err = engine.StepSync(ctx, release)
+	}
+	return next, e.unlessRefused(d, err)
+}
+
+func (e *releaseEngine) run(ctx context.Context, d *driver) error {
+	engine, release := e.engine.WithClient(d), e.release(d.request)
+	if err := e.cancel(ctx, d, release); err != nil {
+		return err
+	}
+	call := engine.Sync
+	if d.op.kind == hooks.Delete {
+		call = engine.Delete
+	}
+	report, err := call(ctx, release)
+	if report.Outcome == "" || report.Outcome == hooks.Superseded || d.dead {
+		return e.unlessRefused(d, err)
+	}
+	e.require((err == nil) == (report.Outcome == hooks.Succeeded), honestOutcome, "the outcome is %s and the error %v", report.Outcome, err)
+	return nil
+}
+
+func (e *releaseEngine) cancel(ctx context.Context, d *driver, release apply.Release) error {
+	if !d.cancel || d.given.attempt == nil || !d.given.attempt.canceledAt.IsZero() {
+		return nil
+	}
+	err := e.engine.WithClient(d).Cancel(ctx, release)
+	d.stepLog = stepLog{}
+	return err
+}
+
+// unlessRefused ends an operation that the checks before the first write rightly refuse.
+func (e *releaseEngine) unlessRefused(d *driver, err error) error {
+	var why *hooks.Diagnosis
+	if d.disturbed || d.dead || !errors.As(err, &why) {
+		return err
+	}
+	e.note("%s: is refused: %v", d, err)
+	e.coverage["refusal: "+string(why.Reason)]++
+	l := e.current(why.Object)
+	foreign := why.Reason == hooks.ReasonNotOwned && l != nil && !l.isOurs()
+	empty := why.Object.Name == "" && !d.op.allowEmpty && !slices.ContainsFunc(d.op.items, func(it *item) bool { return !it.isHook() })
+	e.require(foreign || empty, failsForCause, "nothing explains the refusal: %v", err)
+	e.require(!d.op.final, converges, "the final %s was refused: %v", d.op.kind, err)
+	return nil
+}
+
+func (e *releaseEngine) Now() time.Time { return e.cluster.Now() }
+
+func (e *releaseEngine) After(delay time.Duration) <-chan time.Time { return e.active.After(delay) }
+
+// record is what the checker reads of a stored record, whose format is pinned.
+type record struct {
+	data      []byte
+	Inventory []hooks.Ref
+	Main      struct {
+		State  hooks.State
+		Repair bool
+	}
+}
+
+func (r *record) lists(l *life) bool {
+	return r != nil && slices.ContainsFunc(r.Inventory, func(ref hooks.Ref) bool { return idOf(ref) == idOf(l.ref) })
+}
+
+func decodeRecord(data []byte) (*record, error) {
+	unpacker, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	r := &record{data: data}
+	return r, json.NewDecoder(unpacker).Decode(r)
+}
+
+// Load first gives the record that the driver began with, however old, and the newest after that.
+func (e *releaseEngine) Load(context.Context, types.NamespacedName) (apply.Record, error) {
+	d := e.active
+	if d.loaded && d.isStale() {
+		d.given, d.overtaken = e.saved, true
+	}
+	d.loaded = true
+	if d.given.record == nil {
+		return apply.Record{}, nil
+	}
+	return apply.Record{Data: d.given.record.data, Version: strconv.Itoa(d.given.version)}, nil
+}
+
+func (e *releaseEngine) Save(_ context.Context, _ types.NamespacedName, stored apply.Record) (string, error) {
+	r, err := decodeRecord(stored.Data)
+	if e.require(err == nil, inventoryCovers, "the record cannot be read: %v", err); err != nil {
+		return "", err
+	}
+	err = e.swap(stored.Version, r.Main.State, r)
+	return strconv.Itoa(e.saved.version), err
+}
+
+func (e *releaseEngine) Delete(_ context.Context, _ types.NamespacedName, version string) error {
+	if e.saved.record == nil {
+		return nil
+	}
+	return e.swap(version, hooks.State{}, nil)
+}
+
+func (*releaseEngine) MaxSize() int { return 0 }
+
+func (e *releaseEngine) swap(version string, state hooks.State, r *record) error {
+	d, holds := e.active, ""
+	if e.saved.record != nil {
+		holds = strconv.Itoa(e.saved.version)
+	}
+	if version == holds && holds == "" {
+		d.given = e.saved
+	}
+	if d.rival && state.Run != e.saved.Run && version == holds && d.op != e.operations[e.turn] {
+		// It would rightly take over, as the last caller, and the host's story would end there.
+		return d.crash("instead of taking over")
+	}
+	err := errOutdated
+	if version == holds {
+		err = d.save(state, r)
+	}
+	if errors.Is(err, errOutdated) {
+		return apierrors.NewConflict(schema.GroupResource{Resource: "record"}, owner.Name, err)
+	}
+	return err
+}
+
+// checkRecord asks that a record cover what the engine has created, or that what outlives the record was spared.
+func (d *driver) checkRecord(next *record) {
+	for _, l := range d.living() {
+		switch {
+		case l.slot == nil || l.stray || l.released || !l.isPresent():
+		case next != nil:
+			d.require(next.lists(l) || d.misled, inventoryCovers, "the saved inventory lacks %s", l)
+		default:
+			d.require(d.isSpared(d.saved.State, l) || d.misled, inventoryCovers, "the record was deleted, and %s is neither gone nor reported", l)
+			l.released = true
+		}
+	}
+}
+
+// driftHarmlessly changes only status and ignored fields.
+func (w *world) driftHarmlessly() {
+	for _, l := range w.living() {
+		switch {
+		case l.slot == nil || l.slot.isHook():
+		case l.kind == "ConfigMap":
+			w.edit(l, "edited", "data", "version")
+		case l.kind == "Widget":
+			w.edit(l, "fine", "status", "mood")
+		}
+	}
+}
