@@ -168,7 +168,7 @@ func TestLintAgainstObjects(t *testing.T) {
 
 // Whatever Lint offers for a pointer must itself be a pointer that it accepts.
 func FuzzPointer(f *testing.F) {
-	for _, seed := range []string{"/spec/*/-1", ".spec.a[0]", "/metadata/annotations/a/b", "/a~1b~0/~", `{.a["b.c"]}`} {
+	for _, seed := range []string{"/spec/*/-1", ".spec.a[0]", "/metadata/annotations/a/b", "/a~1b~0/~", `{.a["b.c"]}`, "0 .", "kind"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, pointer string) {

@@ -94,7 +94,7 @@ func widerPath(all []rulePath, i int) *rulePath {
 
 // pointerFault says why a path can never match, if it cannot, and corrects it.
 func pointerFault(p rulePath) (fix, fault string) {
-	if slices.Contains([]string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}, jsonpointer.Join(p.tokens...)) {
+	if isIdentity(jsonpointer.Join(p.tokens...)) {
 		return "", "an object's identity cannot be ignored"
 	}
 	if p.isJQ {
@@ -103,26 +103,33 @@ func pointerFault(p rulePath) (fix, fault string) {
 		}
 		return "", ""
 	}
-	text := strings.TrimSpace(p.text)
-	switch {
-	case text == "" && p.exact:
-		return "", ""
-	case text == "" || text == "/":
-		return "", "it names no field"
-	case text[0] != '/' || bracketPattern().MatchString(text):
-		fault = "a JSON pointer starts with a slash and has one before each key or index"
-	case text != p.text || strings.HasSuffix(text, "/") || strings.Contains(text, "//"):
-		fault = "it has a stray slash or space"
-	case slices.Contains(p.tokens, "-"):
-		fault = "- is the place after a list's end; -1 is its last item, and * is every item"
-	case strings.Contains(text, `\/`) || textMapKey(p.tokens) >= 0 && textMapKey(p.tokens) < len(p.tokens)-1:
-		fault = "a slash inside a key is written ~1"
-	case strings.HasPrefix(p.tokens[0], "spec.") || strings.HasPrefix(p.tokens[0], "metadata.") || strings.HasPrefix(p.tokens[0], "status."):
-		fault = "a JSON pointer has slashes between its keys, not dots"
-	default:
+	if fault = syntaxFault(p.text); fault == "" || p.text == "" && p.exact {
 		return "", ""
 	}
-	return repairPointer(text), fault
+	if fix = repairPointer(strings.TrimSpace(p.text)); syntaxFault(fix) != "" || isIdentity(fix) {
+		fix = ""
+	}
+	return fix, fault
+}
+
+func syntaxFault(pointer string) string {
+	text := strings.TrimSpace(pointer)
+	tokens := jsonpointer.Split(text)
+	switch {
+	case text == "" || text == "/":
+		return "it names no field"
+	case text[0] != '/' || bracketPattern().MatchString(text):
+		return "a JSON pointer starts with a slash and has one before each key or index"
+	case text != pointer || strings.HasSuffix(text, "/") || strings.Contains(text, "//"):
+		return "it has a stray slash or space"
+	case slices.Contains(tokens, "-"):
+		return "- is the place after a list's end; -1 is its last item, and * is every item"
+	case strings.Contains(text, `\/`) || textMapKey(tokens) >= 0 && textMapKey(tokens) < len(tokens)-1:
+		return "a slash inside a key is written ~1"
+	case strings.HasPrefix(tokens[0], "spec.") || strings.HasPrefix(tokens[0], "metadata.") || strings.HasPrefix(tokens[0], "status."):
+		return "a JSON pointer has slashes between its keys, not dots"
+	}
+	return ""
 }
 
 // textMapKey returns the position of the token that is a key of labels or annotations, or -1.

@@ -140,10 +140,10 @@ func (c *compiledRule) evaluate(ctx context.Context, i int, obj *unstructured.Un
 // visitSparingIdentity replaces a pointer that encloses the object's identity
 // with the pointers of everything else in there.
 func visitSparingIdentity(content map[string]any, pointer, rule string, visit func(pointer, rule string) bool) bool {
-	switch pointer {
-	case "/apiVersion", "/kind", "/metadata/name", "/metadata/namespace":
+	switch {
+	case isIdentity(pointer):
 		return true
-	case "", "/metadata":
+	case pointer == "" || pointer == "/metadata":
 		fields := content
 		if pointer != "" {
 			fields, _ = content["metadata"].(map[string]any)
@@ -156,4 +156,8 @@ func visitSparingIdentity(content map[string]any, pointer, rule string, visit fu
 		return true
 	}
 	return visit(pointer, rule)
+}
+
+func isIdentity(pointer string) bool {
+	return pointer == "/apiVersion" || pointer == "/kind" || pointer == "/metadata/name" || pointer == "/metadata/namespace"
 }

@@ -16,6 +16,8 @@ const (
 	maxCost = 64 << 20
 	// maxTime is the last resort. The other limits give the same answer on every machine.
 	maxTime = 800 * time.Millisecond
+	// untimedSteps spare an ordinary, short run from a pause of the whole process.
+	untimedSteps = 512
 
 	valueCost       = 48
 	stepsPerReading = 32
@@ -40,7 +42,7 @@ func (b *budget) Done() <-chan struct{} {
 	b.steps++
 	if b.err == nil && b.steps%stepsPerReading == 0 {
 		b.err = b.Context.Err()
-		if b.steps > maxSteps || time.Since(b.started) > maxTime {
+		if b.steps > maxSteps || b.steps > untimedSteps && time.Since(b.started) > maxTime {
 			b.err = ErrLimit
 		}
 	}
