@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/diff/render"
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+// comparison is what a diff or a dry run found, and its JSON document.
+type comparison struct {
+	Summary render.Summary `json:"summary"`
+	Objects []diff.Result  `json:"objects"`
+
+	HooksLeftOut int               `json:"hooksLeftOut,omitempty"`
+	HooksToRun   []plannedHook     `json:"hooksToRun,omitempty"`
+	Spared       []hooks.Diagnosis `json:"spared,omitempty"`
+	Plan         *hooks.Plan       `json:"plan,omitempty"`
+	Error        string            `json:"error,omitempty"`
+
+	// upToDate says that a sync would write nothing.
+	upToDate bool
+}
+
+type plannedHook struct {
+	hooks.Ref
+	Phase hooks.Phase `json:"phase"`
+}
+
+type view = render.Options
+
+func (c *comparison) setPlan(plan *hooks.Plan) {
+	c.Plan = plan
+	for _, stage := range plan.Stages() {
+		if stage.Phase != hooks.PhaseFailure && (stage.Action == hooks.ActionWriteHooks || stage.Action == hooks.ActionRunHooks) {
+			for _, task := range stage.Tasks {
+				c.HooksToRun = append(c.HooksToRun, plannedHook{task.Object, stage.Phase})
+			}
+		}
+	}
+}
+
+// differs counts a spared object only until a sync has recorded its removal.
+func (c *comparison) differs() bool {
+	return slices.ContainsFunc(c.Objects, diff.Result.Changed) || len(c.HooksToRun) > 0 || len(c.Spared) > 0 && !c.upToDate
+}
+
+func (c *comparison) remarks() []string {
+	var remarks []string
+	if c.HooksLeftOut > 0 {
+		remarks = append(remarks, count(c.HooksLeftOut, "hook")+" left out; --release and --base compare hooks too")
+	}
+	for _, hook := range c.HooksToRun {
+		remarks = append(remarks, fmt.Sprintf("hook would run (%s, %s): %s", c.Plan.Operation(), hook.Phase, hook.Ref))
+	}
+	for _, spared := range c.Spared {
+		remarks = append(remarks, "removed, but would stay: "+spared.String())
+	}
+	return remarks
+}
+
+// show prints found in the chosen format. incomplete is what kept it from being whole.
+func (a *app) show(found *comparison, opts view, incomplete error) error {
+	opts.Color, opts.Remarks = a.stdout.color, found.remarks()
+	switch a.output {
+	case "json":
+		found.Summary, found.Error = render.Summarize(found.Objects), errorText(incomplete)
+		found.Objects = append([]diff.Result{}, found.Objects...)
+		return a.stdout.json(found)
+	}
+	return render.Fields(a.stdout, found.Objects, opts)
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/apply/manifest"
+	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/health/operators"
+	"github.com/keelson-sdk/keelson/normalize"
+)
+
+type objects = []*unstructured.Unstructured
+
+// loadManifests reads what -f names. An empty rendering is more often a
+// template that failed than a wish to have nothing, so it is an error.
+func (a *app) loadManifests(ctx context.Context, paths []string, opts manifest.Options, allowEmpty bool) (objects, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no manifests were given; name a file, a folder or - with -f")
+	}
+	loaded, err := a.load(ctx, paths, opts)
+	if err == nil && len(loaded) == 0 && !allowEmpty {
+		names := make([]string, len(paths))
+		for i, path := range paths {
+			names[i] = inputName(path)
+		}
+		err = fmt.Errorf("there are no objects in %s", strings.Join(names, ", "))
+	}
+	return loaded, err
+}
+
+func (a *app) load(ctx context.Context, paths []string, opts manifest.Options) (objects, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	if slices.Contains(paths, "-") {
+		var err error
+		if opts.Stdin, err = a.takeStdin(); err != nil {
+			return nil, err
+		}
+	}
+	set, err := manifest.Load(ctx, paths, opts)
+	for _, warning := range set.Warnings {
+		a.stderr.warn(warning.String())
+	}
+	return set.Objects, err
+}
+
+func (a *app) loadRules(paths []string) (*normalize.Rules, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	sets := make([]*normalize.Rules, len(paths))
+	for i, path := range paths {
+		data, err := a.readFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if sets[i], err = normalize.ParseFile(inputName(path), data); err != nil {
+			return nil, err
+		}
+	}
+	return normalize.Merge(sets...), nil
+}
+
+// loadCheckedRules is loadRules with lint's findings as warnings.
+func (a *app) loadCheckedRules(ctx context.Context, paths []string) (*normalize.Rules, error) {
+	rules, err := a.loadRules(paths)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := rules.Lint(ctx, nil)
+	for _, finding := range findings {
+		a.stderr.warn(finding.String())
+	}
+	return rules, err
+}
+
+// loadChecker adds the health rules in paths to the bundled ones.
+func (a *app) loadChecker(paths []string) (*health.Checker, error) {
+	rules := operators.Rules()
+	for _, path := range paths {
+		data, err := a.readFile(path)
+		if err != nil {
+			return nil, err
+		}
+		own, err := health.ParseRules(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", inputName(path), err)
+		}
+		rules = append(rules, own...)
+	}
+	return health.New(health.Options{Rules: rules})
+}
+
+func (a *app) readFile(path string) ([]byte, error) {
+	if path == "-" {
+		stdin, err := a.takeStdin()
+		if err != nil {
+			return nil, err
+		}
+		return readBounded(path, stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readBounded(path, file)
+	return data, errors.Join(err, file.Close())
+}
+
+func readBounded(path string, r io.Reader) ([]byte, error) {
+	const limitMiB = 64
+	data, err := io.ReadAll(io.LimitReader(r, limitMiB<<20+1))
+	if len(data) > limitMiB<<20 {
+		return nil, fmt.Errorf("%s is larger than %d MiB", inputName(path), limitMiB)
+	}
+	return data, err
+}
+
+func (a *app) takeStdin() (io.Reader, error) {
+	if a.stdinTaken {
+		return nil, errors.New("standard input can be read only once, but - is given twice")
+	}
+	a.stdinTaken = true
+	return a.stdin, nil
+}
+
+func inputName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/pflag"
+
+	"github.com/keelson-sdk/keelson/apply"
+	"github.com/keelson-sdk/keelson/apply/manifest"
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+type syncFlags struct {
+	releaseFlags
+	files, rules []string
+	dryRun       bool
+}
+
+func syncCommand() command {
+	return command{
+		name: "sync", arguments: "RELEASE -f FILE", summary: "Install or upgrade a release",
+		help: `It checks what it can, runs the hooks, applies what has changed and waits for
+health. Running it again resumes a run that was interrupted, and retries one that
+failed.
+
+  helm template shop ./chart | keelson sync shop -n shop --create-namespace --prune -f -`,
+		formats: []string{"text", "json"},
+		define: func(a *app, flags *pflag.FlagSet) action {
+			var f syncFlags
+			r := &f.release
+			fileFlag(flags, &f.files)
+			flags.BoolVar(&r.CreateNamespace, "create-namespace", false, "create the release's namespace if it is missing")
+			flags.BoolVar(&r.Prune, "prune", false, "delete the release's objects that the manifests no longer hold")
+			flags.BoolVar(&f.dryRun, "dry-run", false, "show the diff and the plan, and write nothing")
+			rulesFlag(flags, &f.rules)
+			healthRulesFlag(flags, &f.healthRules)
+			operationFlag(flags, r)
+			compareFlags(flags, &f.options, r)
+			flags.BoolVar(&r.Policy.FailOnConflict, "fail-on-conflict", false, "fail on a field that another manager owns, instead of taking it")
+			flags.BoolVar(&r.Policy.RecreateImmutable, "recreate", false, "delete and create an object whose immutable field has changed")
+			deletionFlags(flags, &r.Policy)
+			waitFlags(flags, &r.NoWait, &r.HealthBeforePostHooks)
+			flags.BoolVar(&r.RunHooks, "run-hooks", false, "run the hooks even if nothing has changed")
+			runFlags(flags, r)
+			flags.Var((*duration)(&r.Timeouts.Health), "health-timeout", "bound the wait for each wave's health (default 5m)")
+			return func(ctx context.Context, name string) error { return a.sync(ctx, name, f) }
+		},
+	}
+}
+
+func operationFlag(flags *pflag.FlagSet, release *apply.Release) {
+	flags.Var(choice[hooks.Operation]{&release.Operation, []hooks.Operation{hooks.Install, hooks.Upgrade, hooks.Rollback}},
+		"operation", "whose hooks to run (default: install until one has succeeded, then upgrade)")
+}
+
+func (a *app) sync(ctx context.Context, name string, f syncFlags) (err error) {
+	if f.release.RunHooks && f.release.SkipHooks.All {
+		return errors.New("--no-hooks and --run-hooks cannot be used together")
+	}
+	if f.release.Objects, err = a.loadManifests(ctx, f.files, manifest.Options{}, f.release.AllowEmpty); err != nil {
+		return err
+	}
+	if f.release.Ignore, err = a.loadCheckedRules(ctx, f.rules); err != nil {
+		return err
+	}
+	if !f.dryRun {
+		return a.operate(ctx, name, f.releaseFlags, (*apply.Engine).Sync)
+	}
+
+	found, err := a.preview(ctx, name, f.releaseFlags)
+	if found == nil {
+		return err
+	}
+	if err := a.show(found, view{}, err); err != nil {
+		return err
+	}
+	if a.output != "json" && !found.upToDate {
+		a.stdout.print("\n" + found.Plan.String())
+	}
+	return err
+}
