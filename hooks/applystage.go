@@ -82,7 +82,7 @@ func (s *step) remember(index int, t *task, live *unstructured.Unstructured) {
 	}
 	seconds, wantsTTL := object.ExpiresAfter(t.obj)
 	if _, hasTTL := object.ExpiresAfter(live); wantsTTL && !hasTTL {
-		c.Unexpiring = append(c.Unexpiring, unexpiringJob{entry, t.ref, seconds})
+		c.Unexpiring = append(c.Unexpiring, unexpiringJob{Stage: t.stage, Task: index, UID: entry.UID, Object: t.ref, TTL: seconds})
 	}
 }
 
@@ -149,7 +149,7 @@ func (w *work) prepare(t *task, live *unstructured.Unstructured) (write Write, e
 	if write.Live == nil {
 		write.Live = live
 	}
-	return write, err
+	return write, w.doubted(err)
 }
 
 func (w *work) recreate(t *task, live *unstructured.Unstructured) (*unstructured.Unstructured, result) {

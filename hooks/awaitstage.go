@@ -10,7 +10,6 @@ import (
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
 // Looking at pods costs requests, so only the first few waits are explained.
@@ -124,7 +123,7 @@ func (w *work) judge(t *task, ref Ref, live *unstructured.Unstructured) (r resul
 
 func notHealthy(ref Ref, message string) result {
 	return result{kind: waiting, watchable: true, why: Diagnosis{
-		Object: ref, Reason: ReasonNotHealthy, Message: safetext.Truncate(message, longestMessage),
+		Object: ref, Reason: ReasonNotHealthy, Message: message,
 		Remedy: "See its status and events.",
 	}}
 }

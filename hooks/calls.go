@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +17,23 @@ import (
 )
 
 var errNoLister = fmt.Errorf("the Getter is not a Lister: %w", errors.ErrUnsupported)
+
+// A server that has just restarted takes up to this long to read its roles and CRDs.
+const serverWarmUp = 10 * time.Second
+
+// doubted makes a passing error of "forbidden" and "no such kind" just after an
+// outage. Believing them would fail the run, or count an object as gone.
+func (s *step) doubted(err error) error {
+	if apierr.IsUnreachable(err) {
+		s.unreachable.Store(true)
+	}
+	since := s.state.Cursor.Reconnected
+	warmingUp := s.unreachable.Load() || !since.IsZero() && s.now.Sub(since.Time) < serverWarmUp
+	if warmingUp && (apierrors.IsForbidden(err) || meta.IsNoMatchError(err)) {
+		return apierrors.NewServiceUnavailable("the server may still be starting: " + err.Error())
+	}
+	return err
+}
 
 // answered catches an adapter that returns neither an object nor an error.
 func answered(obj *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
@@ -31,7 +49,7 @@ func (s *step) get(ref Ref) (*unstructured.Unstructured, error) {
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	return live, err
+	return live, s.doubted(err)
 }
 
 // find is get for an object to be removed, whose kind may be gone with it.
@@ -63,7 +81,8 @@ func (s *step) listAfresh(opts ListOptions) ([]*unstructured.Unstructured, error
 	if !can {
 		return nil, errNoLister
 	}
-	return lister.List(s.ctx, opts)
+	listed, err := lister.List(s.ctx, opts)
+	return listed, s.doubted(err)
 }
 
 // patch changes the object with this UID and no other. It returns nil if that one is gone.
@@ -76,7 +95,7 @@ func (s *step) patch(ref Ref, uid types.UID, changes map[string]any) (*unstructu
 	if apierrors.IsNotFound(err) || apierr.IsWrongUID(err) {
 		return nil, nil
 	}
-	return live, err
+	return live, s.doubted(err)
 }
 
 // incarnation returns the object with this UID, or nil once it is surely gone.
@@ -93,7 +112,7 @@ func (s *step) incarnation(ref Ref, uid types.UID) (*unstructured.Unstructured, 
 func (w *work) apply(ref Ref, obj, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	stored, err := answered(w.Applier.Apply(w.ctx, guarded(obj, live), ApplyOptions{FieldManager: w.FieldManager, Force: !w.Policy.FailOnConflict}))
 	if err != nil {
-		return nil, err
+		return nil, w.doubted(err)
 	}
 	event := Event{Type: EventUpdated, Object: ref, UID: stored.GetUID()}
 	if live == nil {

@@ -67,8 +67,9 @@ func (s *step) cleanUp(group string, outcome Outcome) result {
 			w := &work{step: s, phase: h.Phase}
 			r := untilSettled(func() result { return w.doChore(h, todo) })
 			w.flush()
+			r.phase = h.Phase
 			if r = s.settle(r, &c.Since, s.Timeouts.Deletion); r.kind == failed {
-				s.leftOver(r.why)
+				s.leftOver(r)
 				h.Cursor.Alive = unfinished
 				w.restoreTTL(h)
 			} else if r.kind != finished {

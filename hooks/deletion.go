@@ -50,7 +50,7 @@ func (w *work) remove(ref Ref, live *unstructured.Unstructured) result {
 	if err := w.Deleter.Delete(w.ctx, ref, opts); apierrors.IsNotFound(err) {
 		return result{}
 	} else if err != nil {
-		return fromError(ref, "delete", err)
+		return fromError(ref, "delete", w.doubted(err))
 	}
 	w.emit(Event{Type: EventDeleted, Object: ref, UID: opts.UID})
 	if isTerminating(live) {

@@ -14,7 +14,7 @@ func (s *step) restoreExpiry() result {
 		w := &work{step: s}
 		r := s.settle(untilSettled(func() result { return w.letExpire(c.Unexpiring[0]) }), &c.Since, s.Timeouts.Deletion)
 		if r.kind == failed {
-			s.leftOver(r.why)
+			s.leftOver(r)
 		} else if r.kind != finished {
 			return r
 		}
@@ -40,7 +40,7 @@ func (w *work) letExpire(job unexpiringJob) result {
 		return w.patchTTL(job.Object, job.UID, job.TTL)
 	}
 	// An apply makes the field ours, as the next diff expects. Its UID keeps it from creating a Job that has gone.
-	t := w.taskOf(job.written)
+	t := w.plan.stages[job.Stage].tasks[job.Task]
 	write, err := w.prepare(t, live)
 	if err == nil {
 		_, err = w.apply(t.ref, w.marked(write.Object, t.ref, t.stage), write.Live)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
 // A wait shorter than this needs no explanation.
@@ -35,7 +34,7 @@ func (w *work) explain(plain Diagnosis, workload *unstructured.Unstructured, sin
 	for _, pod := range pods {
 		if why, blocked := obstacleOf(pod); blocked {
 			why.Object = plain.Object
-			why.Message = safetext.Truncate(fmt.Sprintf("%s %s", RefOf(pod), why.Message), longestMessage)
+			why.Message = fmt.Sprintf("%s %s", RefOf(pod), why.Message)
 			return why
 		}
 	}
@@ -43,7 +42,7 @@ func (w *work) explain(plain Diagnosis, workload *unstructured.Unstructured, sin
 		if refusal := w.podRefusal(workload); refusal != "" {
 			return Diagnosis{
 				Object: plain.Object, Reason: ReasonPodNotCreated,
-				Message: safetext.Truncate("its pods cannot be created: "+refusal, longestMessage),
+				Message: "its pods cannot be created: " + refusal,
 				Remedy:  "Create what the pod needs first, or make room for it.",
 			}
 		}

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -58,6 +59,7 @@ func (s *step) advanceHook(h *HookState, attempt func(*work) result) result {
 		h.moveTo(HookReplacing)
 	}
 	w.flush()
+	r.phase = h.Phase
 	r = s.settle(r, &h.Cursor.Since, s.timeoutOf(h))
 	switch {
 	case r.kind == finished && !h.ended():
@@ -73,7 +75,7 @@ func (s *step) advanceHook(h *HookState, attempt func(*work) result) result {
 }
 
 func (s *step) timeoutOf(h *HookState) time.Duration {
-	return positiveOr(h.Cursor.Hook.Timeout.Duration, s.Timeouts.Hook)
+	return cmp.Or(h.Cursor.Hook.Timeout.Duration, s.state.Cursor.HookTimeout.Duration, s.Timeouts.Hook)
 }
 
 // failHook collects the evidence now, since cleanup may delete it.

@@ -22,7 +22,8 @@ func (s State) check(plan *Plan) error {
 	}
 	c := s.Cursor
 	sound := s.Version > 0 && s.Run > 0 && c.Series != "" && c.Plan != "" &&
-		slices.Contains([]closing{"", draining, failureHooks, cleaning}, c.Closing) && (c.Closing == "" || c.Ending != "")
+		slices.Contains([]closing{"", draining, failureHooks, cleaning}, c.Closing) && (c.Closing == "" || c.Ending != "") &&
+		!slices.ContainsFunc(s.Hooks, func(h HookState) bool { return h.Cursor.Hook.Dialect == "" })
 	if !sound || s.Outcome == "" && c.Plan == plan.digest && !s.fits(plan) {
 		return errors.New("the state is damaged: save and load it whole (in a CRD, with x-kubernetes-preserve-unknown-fields)")
 	}
@@ -36,7 +37,7 @@ func (s State) fits(plan *Plan) bool {
 	}
 	stray := func(w written) bool { return !inPlan(w.Stage, w.Task) }
 	if len(s.Hooks) != len(plan.hooks) || slices.ContainsFunc(c.Unready, stray) ||
-		slices.ContainsFunc(c.Unexpiring, func(job unexpiringJob) bool { return stray(job.written) }) {
+		slices.ContainsFunc(c.Unexpiring, func(job unexpiringJob) bool { return !inPlan(job.Stage, job.Task) }) {
 		return false
 	}
 	return c.Closing == draining || c.Closing == cleaning ||
@@ -59,9 +60,10 @@ func (s *step) begin() {
 		Revision:  s.plan.revision,
 		StartedAt: s.stamp(),
 		Cursor: cursor{
-			Series: cmp.Or(previous.Cursor.Series, strings.ToLower(rand.Text()[:12])),
-			Plan:   s.plan.digest,
-			Fence:  previous.Run > 0 && previous.Outcome != Succeeded,
+			Series:      cmp.Or(previous.Cursor.Series, strings.ToLower(rand.Text()[:12])),
+			Plan:        s.plan.digest,
+			HookTimeout: metav1.Duration{Duration: s.Timeouts.Hook},
+			Fence:       previous.Run > 0 && previous.Outcome != Succeeded,
 		},
 	}
 	s.state.enlistHooks(s.plan, previous)
@@ -125,7 +127,8 @@ func (s *step) operationDeadline() (deadline time.Time, bounded bool) {
 	if !c.Renewed.IsZero() {
 		start = c.Renewed.Time
 	}
-	return start.Add(s.Timeouts.Operation), s.Timeouts.Operation > 0 && c.Abort == "" && c.Closing != cleaning && s.state.Outcome == ""
+	// The deadline of a plan that is waiting to take over is not this run's.
+	return start.Add(s.Timeouts.Operation), s.Timeouts.Operation > 0 && c.Plan == s.plan.digest && c.Abort == "" && c.Closing != cleaning && s.state.Outcome == ""
 }
 
 // interrupt records what the host or the clock has asked for, and reports
@@ -172,7 +175,7 @@ func (s *step) stop(outcome Outcome, why Diagnosis) {
 
 func (s *step) fail(r result) {
 	if s.state.Failure != nil {
-		s.publish(Event{Type: EventWarning, Object: r.why.Object, Diagnosis: &r.why})
+		s.publish(Event{Type: EventWarning, Object: r.why.Object, Phase: r.phase, Diagnosis: &r.why})
 	}
 	s.stop(Failed, r.why)
 	if r.laterRun > 0 {

@@ -34,6 +34,10 @@ type result struct {
 	deleting bool
 	// watchable says that the wait ends with a change to why.Object, which carries our label.
 	watchable bool
+	// phase is set if why.Object is a hook.
+	phase Phase
+	// unannounced keeps a wait out of the events.
+	unannounced bool
 	// retryAfter is the delay that the server asked for.
 	retryAfter time.Duration
 	// laterRun is set when the object shows that this driver's state is stale.
@@ -69,6 +73,22 @@ func race(ref Ref) result {
 
 const longestMessage = 2000
 
+// presentable masks the plan's Secret values, which any webhook, controller or
+// container may repeat, and only then shortens the message.
+func (s *step) presentable(why Diagnosis) Diagnosis {
+	if s.secrets != nil && len(s.plan.secrets) > 0 {
+		why = *why.DeepCopy()
+		why.Message = s.secrets().Text(why.Message)
+		if why.APIStatus != nil && why.APIStatus.Details != nil {
+			for i, cause := range why.APIStatus.Details.Causes {
+				why.APIStatus.Details.Causes[i].Message = s.secrets().Text(cause.Message)
+			}
+		}
+	}
+	why.Message = safetext.Truncate(why.Message, longestMessage)
+	return why
+}
+
 // fromError decides what a call's error means. Any of the objects involved
 // may be a Secret whose values the error repeats.
 func fromError(ref Ref, verb string, err error, involved ...*unstructured.Unstructured) result {
@@ -77,7 +97,7 @@ func fromError(ref Ref, verb string, err error, involved ...*unstructured.Unstru
 		return failure(*diagnosed.DeepCopy())
 	}
 	masked := redact.From(involved...).Error(err)
-	r := failure(Diagnosis{Object: ref, Reason: ReasonRequestFailed, Message: safetext.Truncate("cannot "+verb+" it: "+masked.Error(), longestMessage)})
+	r := failure(Diagnosis{Object: ref, Reason: ReasonRequestFailed, Message: "cannot " + verb + " it: " + masked.Error()})
 	if status, ok := apierr.Status(masked); ok {
 		status.Message = ""
 		r.why.APIStatus = status.DeepCopy()

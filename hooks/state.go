@@ -110,6 +110,8 @@ type cursor struct {
 	Request request `json:"request,omitempty"`
 	// Renewed replaces StartedAt as the start of the operation's deadline.
 	Renewed metav1.MicroTime `json:"renewed,omitzero"`
+	// HookTimeout is that of the run's own driver, for when a successor winds it down.
+	HookTimeout metav1.Duration `json:"hookTimeout,omitzero"`
 	// Newest is the highest run seen on an object, if that is above Run.
 	Newest int `json:"newest,omitempty"`
 	// Fence makes the run mark even unchanged objects, because a driver of the
@@ -126,6 +128,10 @@ type cursor struct {
 
 	Retries int              `json:"retries,omitempty"`
 	RetryAt metav1.MicroTime `json:"retryAt,omitzero"`
+
+	// Outage says that the last step could not reach the server, and Reconnected is when one next tried.
+	Outage      bool             `json:"outage,omitempty"`
+	Reconnected metav1.MicroTime `json:"reconnected,omitzero"`
 
 	// Unready are the applied objects not yet seen healthy.
 	Unready []written `json:"unready,omitempty"`
@@ -151,9 +157,11 @@ type written struct {
 
 // unexpiringJob holds enough of the plan to restore a time to live without it.
 type unexpiringJob struct {
-	written
-	Object Ref   `json:"object,omitzero"`
-	TTL    int64 `json:"ttl,omitempty"`
+	Stage  int       `json:"stage,omitempty"`
+	Task   int       `json:"task,omitempty"`
+	UID    types.UID `json:"uid,omitempty"`
+	Object Ref       `json:"object,omitzero"`
+	TTL    int64     `json:"ttl,omitempty"`
 }
 
 // hookCursor holds enough of the plan to wind a hook down without it.

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/parallel"
+	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
 const (
@@ -43,7 +45,11 @@ type step struct {
 	progressed, throttled bool
 	leastDelay            time.Duration
 
-	lists sync.Map // ListOptions → func() ([]*unstructured.Unstructured, error)
+	unreachable atomic.Bool
+
+	// secrets are the plan's values, collected when there is first something to mask.
+	secrets func() redact.Values
+	lists   sync.Map // ListOptions → func() ([]*unstructured.Unstructured, error)
 }
 
 func (m Machine) step(ctx context.Context, plan *Plan, state State, seen *watches) (*step, error) {
@@ -54,6 +60,7 @@ func (m Machine) step(ctx context.Context, plan *Plan, state State, seen *watche
 		return nil, err
 	}
 	s := &step{Machine: m, ctx: ctx, plan: plan, state: *state.DeepCopy(), formerWaits: state.Waits, seen: seen}
+	s.secrets = sync.OnceValue(func() redact.Values { return redact.From(plan.secrets...) })
 	s.Health = m.Health.WithCRDs(plan.crds...)
 	s.tick()
 	s.advance()
@@ -83,6 +90,9 @@ func (s *step) advance() {
 		}
 		return
 	}
+	if c.Plan == s.plan.digest {
+		c.HookTimeout.Duration = s.Timeouts.Hook
+	}
 	if s.interrupt() {
 		return
 	}
@@ -90,6 +100,9 @@ func (s *step) advance() {
 		s.wakeAt(c.RetryAt.Time)
 	} else {
 		s.state.Waits = nil
+		if c.Outage {
+			c.Reconnected = s.stamp()
+		}
 		switch c.Closing {
 		case draining:
 			s.drain()
@@ -98,6 +111,7 @@ func (s *step) advance() {
 		default:
 			s.runStage()
 		}
+		c.Outage = s.unreachable.Load() && s.state.Outcome == ""
 		s.scheduleRetry()
 	}
 	if deadline, bounded := s.operationDeadline(); bounded && s.pollAfter > 0 {
@@ -163,6 +177,9 @@ func sooner(current, delay time.Duration) time.Duration {
 // records any other. The wait's clock starts here, so time in which no driver
 // ran before it does not count.
 func (s *step) settle(r result, since *metav1.MicroTime, limit time.Duration) result {
+	if r.kind != finished {
+		r.why = s.presentable(r.why)
+	}
 	if r.kind != waiting && r.kind != retrying {
 		return r
 	}
@@ -200,8 +217,8 @@ func (s *step) recordWait(r result) {
 		return
 	}
 	s.state.Waits = append(s.state.Waits, r.why)
-	if !slices.ContainsFunc(s.formerWaits, r.why.says) {
-		s.publish(Event{Type: EventWaiting, Object: r.why.Object, Diagnosis: &r.why})
+	if !r.unannounced && !slices.ContainsFunc(s.formerWaits, r.why.says) {
+		s.publish(Event{Type: EventWaiting, Object: r.why.Object, Phase: r.phase, Diagnosis: &r.why})
 	}
 }
 
@@ -210,6 +227,10 @@ func (d Diagnosis) says(other Diagnosis) bool {
 }
 
 func (s *step) publish(event Event) {
+	if event.Diagnosis != nil {
+		why := s.presentable(*event.Diagnosis)
+		event.Diagnosis = &why
+	}
 	level := slog.LevelDebug
 	switch event.Type {
 	case EventWarning:

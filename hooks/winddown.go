@@ -76,7 +76,7 @@ func (s *step) close() {
 	}
 }
 
-func (s *step) leftOver(why Diagnosis) {
-	why.Reason, why.Message = ReasonLeftOver, "cleanup was not finished: "+why.Message
-	s.publish(Event{Type: EventWarning, Object: why.Object, Diagnosis: &why})
+func (s *step) leftOver(r result) {
+	r.why.Reason, r.why.Message = ReasonLeftOver, "cleanup was not finished: "+r.why.Message
+	s.publish(Event{Type: EventWarning, Object: r.why.Object, Phase: r.phase, Diagnosis: &r.why})
 }

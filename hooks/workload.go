@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,7 +35,7 @@ func (w *work) createWorkload(t *task, h *HookState) result {
 	}
 	stored, err := answered(w.Applier.Create(w.ctx, gated(w.marked(t.obj, h.Object, t.stage)), CreateOptions{FieldManager: w.FieldManager}))
 	if err != nil {
-		r := w.fromWriteError(t, h.Object, err, nil)
+		r := w.fromWriteError(t, h.Object, w.doubted(err), nil)
 		if r.kind == raced {
 			// The leftover outlived its delete, held by its grace period or a new finalizer.
 			h.moveTo(HookReplacing)
@@ -50,7 +51,9 @@ func (w *work) createdWorkload(h *HookState, stored *unstructured.Unstructured) 
 	h.moveTo(HookRunning)
 	w.progressed = true
 	w.wakeIn(atOnce)
-	return running(h.Object)
+	r := running(h.Object)
+	r.unannounced = isGated(stored)
+	return r
 }
 
 // settlePredecessor deals with the Job or Pod that an earlier run gave up on.
@@ -120,6 +123,8 @@ func (w *work) followWorkload(h *HookState) result {
 	}
 	w.progressed = true
 	w.emit(Event{Type: EventHookStarted, Object: h.Object, UID: h.UID})
+	// The wait has been in the state since the hook was created, and is announced only now.
+	w.formerWaits = slices.DeleteFunc(slices.Clone(w.formerWaits), func(wait Diagnosis) bool { return wait.Object == h.Object })
 	if w.now.Sub(h.Cursor.Since.Time) > time.Second {
 		// The time that it stood waiting for a driver is not the hook's.
 		h.Cursor.Since = w.stamp()

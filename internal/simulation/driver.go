@@ -3,8 +3,10 @@ package simulation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +31,8 @@ type driver struct {
 	rival bool
 	// loaded says that it has read the record, and overtaken that it has read a newer one since.
 	loaded, overtaken bool
+	// refused says that some call, in any of its steps, got an injected error.
+	refused bool
 	// readOnly is set for a call that must not write.
 	readOnly bool
 	dead     bool
@@ -147,7 +151,7 @@ func (d *driver) call(verb applytest.Verb, ref hooks.Ref, do func() error) error
 	}
 	if err := d.refusal(call); err != nil {
 		d.note("%s: %s is refused: %v", d, call, err)
-		d.disturbed = true
+		d.disturbed, d.refused = true, true
 		d.checkRefusal(call)
 		return err
 	}
@@ -174,7 +178,7 @@ func (d *driver) call(verb applytest.Verb, ref hooks.Ref, do func() error) error
 func (d *driver) refusal(call applytest.Call) error {
 	switch {
 	case d.Now().Before(d.outageUntil):
-		return apierrors.NewServiceUnavailable("the server is down")
+		return fmt.Errorf("the server is down: %w", syscall.ECONNREFUSED)
 	case d.fault(d.now.passing, 15, "throttling"):
 		return apierrors.NewTooManyRequests("slow down", d.IntN(2))
 	case d.fault(d.now.passing && call.Ref.Kind == "Widget", 60, "partial discovery"):

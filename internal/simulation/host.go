@@ -140,7 +140,7 @@ func (d *driver) work() (finished bool) {
 	switch {
 	case d.rival:
 	case err != nil || d.dead:
-		d.require(d.dead || d.disturbed || d.isStale(), honestOutcome, "an undisturbed step returned the error %v", err)
+		d.require(d.dead || d.refused || d.disturbed || d.isStale(), honestOutcome, "an undisturbed step returned the error %v", err)
 		d.pass(0, time.Duration(d.IntN(3))*time.Second)
 	case next > 0:
 		d.rest(next)
