@@ -27,24 +27,19 @@ func (s *session) nextDelete() (*job, error) {
 	if !s.exists() || deleting && (j.state.Outcome == hooks.Succeeded || s.isSettled(*j.run)) {
 		return j, nil
 	}
-	var err error
 	if deleting && j.state.Outcome == "" {
-		if j.plan, err = s.planDelete(j.state.Run); err != nil {
-			return nil, err
+		if plan, err := s.planDelete(j.state.Run); err != nil || s.join(j, plan) {
+			return j, err
 		}
-		j.joined = j.state.Follows(j.plan)
 	}
-	if !j.joined {
-		s.record.doubtUnconfirmedUIDs()
-		if j.plan, err = s.planDelete(j.state.Run + 1); err != nil {
-			return nil, err
-		}
-		j.begin = s.beginDelete
-	}
-	if deleting && s.asksAgain(*j.run) {
+	if deleting && j.state.Outcome != "" {
 		j.state = j.state.Retry()
 	}
-	return j, nil
+	s.record.doubtUnconfirmedUIDs()
+	var err error
+	j.plan, err = s.planDelete(j.state.Run + 1)
+	j.begin = s.beginDelete
+	return j, err
 }
 
 func (s *session) planDelete(run int) (*hooks.Plan, error) {

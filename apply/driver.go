@@ -53,23 +53,49 @@ func (d *driver) runToEnd() (Report, error) {
 	}
 	ctx, stop := context.WithCancelCause(d.ctx)
 	defer stop(nil)
-	machine := d.machine()
+	machine, started := d.machine(), d.opts.Clock.Now()
 	machine.Clock = vigilantClock{d.opts.Clock, func() {
 		if d.recordChanged() {
 			stop(errStale)
 		}
+		if limit := d.release.Timeouts.Operation; limit > 0 && !d.joined && d.opts.Clock.Now().Sub(started) >= limit {
+			stop(errOutwaited)
+		}
 	}}
 	_, err := machine.Run(ctx, d.plan, d.state, func(_ context.Context, state hooks.State) error { return d.save(state) })
-	if err != nil {
-		if errors.Is(context.Cause(ctx), errStale) {
-			err = errStale
-		}
-		if !d.joined {
-			return d.blankReport(), err
-		}
-		return d.session.report(d.state), err
+	switch cause := context.Cause(ctx); {
+	case err == nil:
+		return d.report()
+	case errors.Is(cause, errOutwaited):
+		return d.reportOutwaited(), nil
+	case errors.Is(cause, errStale):
+		err = errStale
 	}
-	return d.report()
+	if !d.joined {
+		return d.blankReport(), err
+	}
+	return d.session.report(d.state), err
+}
+
+var errOutwaited = errors.New("the run before this one outlasted its deadline")
+
+// reportOutwaited gives up on a run that could not begin, rather than cut short the hook that it waits for.
+func (d *driver) reportOutwaited() Report {
+	report := d.reportQueued()
+	why := hooks.Diagnosis{Reason: hooks.ReasonOperationTimeout, Message: "the run before this one has not ended"}
+	if len(report.Waits) > 0 {
+		why.Object, why.Message = report.Waits[0].Object, why.Message+": "+report.Waits[0].Message
+	}
+	why.TimedOut, why.Remedy = true, "Try again later, or cancel that run."
+	report.Outcome, report.Failure, report.Waits = hooks.Failed, &why, nil
+	return report
+}
+
+// reportQueued describes the job's own run while it waits to supersede another.
+func (d *driver) reportQueued() Report {
+	report, before := d.blankReport(), d.run.State.DeepCopy()
+	report.Operation, report.Revision, report.Run, report.Waits = d.plan.Operation(), d.plan.Revision(), before.Run+1, before.Waits
+	return report
 }
 
 // vigilantClock looks at the record before each wait. A long wait saves
@@ -109,7 +135,7 @@ func (d *driver) save(state hooks.State) error {
 	if state.Outcome != "" && (begins || d.run.State.Outcome == "") {
 		d.record.noteEnd(state)
 	}
-	if begins || d.joined {
+	if begins || d.joined && !d.thenAgain {
 		d.run.RequestID = d.release.RequestID
 	}
 	d.run.State = state
@@ -130,13 +156,10 @@ func (d *driver) save(state hooks.State) error {
 	return nil
 }
 
-// report describes the job's own run, not one that it is waiting to supersede.
 func (d *driver) report() (Report, error) {
 	state := d.run.State
 	if d.plan != nil && !d.joined {
-		report := d.blankReport()
-		report.Operation, report.Revision, report.Run, report.Waits = d.plan.Operation(), d.plan.Revision(), state.Run+1, state.Waits
-		return report, nil
+		return d.reportQueued(), nil
 	}
 	if d.conclude != nil && (state.Outcome == hooks.Succeeded || !d.exists()) {
 		return d.conclude()

@@ -9,7 +9,7 @@ import (
 // objects as they are. A release of the same name takes them up again; any
 // other must adopt them. It never waits for a run.
 func (e *Engine) Forget(ctx context.Context, release Release) error {
-	s, err := e.open(ctx, release, false)
+	s, err := e.open(ctx, release, mode{})
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (e *Engine) Forget(ctx context.Context, release Release) error {
 // or else the next one, winds it down.
 func (e *Engine) Cancel(ctx context.Context, release Release) error {
 	return untilFresh(func() error {
-		s, err := e.openRecord(ctx, release, false)
+		s, err := e.openRecord(ctx, release, mode{})
 		if err != nil {
 			return err
 		}

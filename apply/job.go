@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,15 +28,32 @@ type job struct {
 	begin func(hooks.State) error
 	// joined says that the record's run is one of plan, and not one that plan is waiting to supersede.
 	joined bool
+	// thenAgain says that the joined run cannot serve the caller's request, which stands until it has ended.
+	thenAgain bool
 	// conclude, if set, gives the report once the run has succeeded.
 	conclude func() (Report, error)
 }
 
-// After a lost race for the record, a controller comes back this soon.
-const afterStaleRecord = 100 * time.Millisecond
+// soon is when a controller comes back to read the record afresh.
+const soon = 100 * time.Millisecond
+
+// join resumes the run under way, if it is one of plan.
+func (s *session) join(j *job, plan *hooks.Plan) bool {
+	if j.state.Outcome != "" || !j.state.Follows(plan) {
+		return false
+	}
+	j.plan, j.joined = plan, true
+	if s.asksAgain(*j.run) {
+		doomed := j.state.Failure != nil || j.state.Cursor.Request == j.state.Cancel().Cursor.Request
+		if j.thenAgain = doomed || s.release.RunHooks && j.run.Repair; !j.thenAgain {
+			j.state = j.state.Retry()
+		}
+	}
+	return true
+}
 
 func (e *Engine) step(ctx context.Context, release Release, next func(*session) (*job, error)) (Report, time.Duration, error) {
-	s, err := e.openRecord(ctx, release, false)
+	s, err := e.openRecord(ctx, release, mode{})
 	if err != nil {
 		return s.blankReport(), 0, err
 	}
@@ -55,8 +73,14 @@ func (e *Engine) step(ctx context.Context, release Release, next func(*session) 
 	if err == nil {
 		report, err = d.report()
 	}
-	if !errors.Is(err, errStale) {
-		return report, after, err
+	if err == nil && j.thenAgain {
+		report.Outcome, after = "", cmp.Or(after, soon)
+	}
+	if err != nil && !errors.Is(err, errStale) {
+		return report, 0, err
+	}
+	if err == nil {
+		return report, after, nil
 	}
 	if err := s.load(); err != nil {
 		return s.blankReport(), 0, err
@@ -64,11 +88,11 @@ func (e *Engine) step(ctx context.Context, release Release, next func(*session) 
 	s.removeStrays(d.strays())
 	report = s.blankReport()
 	report.Operation, report.Revision, report.Run = j.state.Operation, j.state.Revision, j.state.Run
-	return report, afterStaleRecord, nil
+	return report, soon, nil
 }
 
 func (e *Engine) block(ctx context.Context, release Release, next func(*session) (*job, error)) (Report, error) {
-	s, err := e.openRecord(ctx, release, true)
+	s, err := e.openRecord(ctx, release, mode{blocking: true})
 	if err != nil {
 		return s.blankReport(), err
 	}
@@ -81,6 +105,9 @@ func (e *Engine) block(ctx context.Context, release Release, next func(*session)
 		}
 		d := s.newDriver(j)
 		report, err := d.runToEnd()
+		if err == nil && j.thenAgain {
+			continue
+		}
 		if !errors.Is(err, errStale) {
 			if err == nil && report.Outcome != hooks.Succeeded && report.Failure != nil {
 				err = report.Failure.DeepCopy()
@@ -91,7 +118,7 @@ func (e *Engine) block(ctx context.Context, release Release, next func(*session)
 		if err := s.load(); err != nil {
 			return report, err
 		}
-		if j.joined {
+		if j.joined && !j.thenAgain {
 			if report, ended, err := s.follow(j.state); ended {
 				return report, err
 			}

@@ -19,14 +19,14 @@ type Preview struct {
 	Objects []diff.Result `json:"objects"`
 	// Spared are the objects that the manifests no longer hold and that would stay.
 	Spared []hooks.Diagnosis `json:"spared,omitempty"`
-	// ChangedHooks are the hooks that are new, edited or gone since the last sync.
-	ChangedHooks []HookChange `json:"changedHooks,omitempty"`
+	// Hooks are those of every operation in the manifests' order, then those that have gone.
+	Hooks []HookChange `json:"hooks,omitempty"`
 }
 
-// HookChange is one hook whose manifest differs from the one last synced.
+// HookChange says how one hook's manifest differs from the one last synced.
 type HookChange struct {
 	hooks.Ref
-	// Action is create, update or delete.
+	// Action is none, create, update or delete.
 	Action diff.Action `json:"action"`
 }
 
@@ -34,7 +34,7 @@ type HookChange struct {
 // nothing. If the preview has a Plan, an error lists what would stop the sync
 // or could not be compared, and the rest of the preview holds.
 func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) {
-	s, err := e.openRecord(ctx, release, true)
+	s, err := e.openRecord(ctx, release, mode{blocking: true, readsOnly: true})
 	if err != nil {
 		return Preview{}, err
 	}
@@ -45,7 +45,7 @@ func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) 
 	if d.plan == nil {
 		return Preview{}, err
 	}
-	preview := Preview{UpToDate: d.upToDate, Plan: d.plan, Objects: []diff.Result{}, ChangedHooks: s.changedHooks()}
+	preview := Preview{UpToDate: d.upToDate, Plan: d.plan, Objects: []diff.Result{}, Hooks: s.hookChanges()}
 	var unknown []error
 	for i := range d.findings {
 		preview.Objects = append(preview.Objects, s.shownDiff(&d.findings[i]))
@@ -89,11 +89,8 @@ func (s *session) shownDiff(f *finding) diff.Result {
 	return result
 }
 
-func (s *session) changedHooks() []HookChange {
-	if s.sameRendering() {
-		return nil
-	}
-	var changes []HookChange
+func (s *session) hookChanges() []HookChange {
+	changes := make([]HookChange, len(s.desired.hooks))
 	former := slices.Clone(s.record.Hooks)
 	take := func(matches func(savedHook) bool) bool {
 		i := slices.IndexFunc(former, matches)
@@ -102,16 +99,20 @@ func (s *session) changedHooks() []HookChange {
 		}
 		return i >= 0
 	}
-	edited := slices.DeleteFunc(slices.Clone(s.desired.hooks), func(m *manifest) bool {
-		digest := s.record.sealed(m)
-		return take(func(hook savedHook) bool { return hook.Digest == digest })
-	})
-	for _, m := range edited {
-		change := HookChange{m.ref, diff.ActionCreate}
-		if take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(m.ref) }) {
-			change.Action = diff.ActionUpdate
+	// Hooks can share a name, so the unchanged ones are paired off first.
+	for i, m := range s.desired.hooks {
+		changes[i] = HookChange{m.ref, diff.ActionCreate}
+		if digest := s.record.sealed(m); take(func(hook savedHook) bool { return hook.Digest == digest }) || s.sameRendering() {
+			changes[i].Action = diff.ActionNone
 		}
-		changes = append(changes, change)
+	}
+	if s.sameRendering() {
+		return changes
+	}
+	for i, change := range changes {
+		if change.Action != diff.ActionNone && take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(change.Ref) }) {
+			changes[i].Action = diff.ActionUpdate
+		}
 	}
 	for _, hook := range former {
 		changes = append(changes, HookChange{hook.Ref, diff.ActionDelete})
@@ -126,7 +127,7 @@ func (e *Engine) Diff(ctx context.Context, release Release) ([]diff.Result, erro
 	if release.Name == "" {
 		release.Name = "unnamed"
 	}
-	s, err := e.open(ctx, release, true)
+	s, err := e.open(ctx, release, mode{blocking: true, readsOnly: true})
 	if err != nil {
 		return nil, err
 	}

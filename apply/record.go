@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -91,12 +92,17 @@ func newRecord(release types.NamespacedName) *record {
 	return &record{Format: recordFormat, Release: release.String(), Salt: rand.Text()}
 }
 
+// Making a gzip.Writer costs more than packing a small record.
+var packers = sync.Pool{New: func() any {
+	packer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only a bad level is an error
+	return packer
+}}
+
 func (r *record) encode() ([]byte, error) {
 	var packed bytes.Buffer
-	packer, err := gzip.NewWriterLevel(&packed, 2)
-	if err != nil {
-		return nil, err
-	}
+	packer := packers.Get().(*gzip.Writer)
+	defer packers.Put(packer)
+	packer.Reset(&packed)
 	if err := errors.Join(json.NewEncoder(packer).Encode(r), packer.Close()); err != nil {
 		return nil, fmt.Errorf("encoding the record: %w", err)
 	}

@@ -43,7 +43,12 @@ func (s *session) surveyRemoved() ([]hooks.PruneVerdict, error) {
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	plan, err := hooks.NewPlan(s.desired.objects, hooks.Upgrade, hooks.PlanOptions{Revision: s.desired.revision, Prune: s.prunable(entries)})
+	stubs := s.prunable(entries)
+	for _, stub := range stubs {
+		// With no manifest left to edit, taking an annotation off the live object is how it is let go.
+		stub.SetAnnotations(nil)
+	}
+	plan, err := hooks.NewPlan(s.desired.objects, hooks.Upgrade, hooks.PlanOptions{Revision: s.desired.revision, Prune: stubs})
 	if err != nil {
 		return nil, err
 	}

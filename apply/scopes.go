@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,8 @@ import (
 type scopes struct {
 	served   map[schema.GroupVersionKind]*meta.RESTMapping
 	unserved map[schema.GroupVersionKind]error
+	// unknown holds the lookups that failed, which only a call that writes nothing goes on without.
+	unknown map[schema.GroupVersionKind]error
 	// crds and apiServices are those among the manifests, whose kinds are yet to come.
 	crds        map[schema.GroupKind]*unstructured.Unstructured
 	apiServices map[schema.GroupVersion]bool
@@ -25,7 +28,8 @@ type scopes struct {
 
 func (s *session) resolveScopes(manifests []*manifest) (*scopes, error) {
 	sc := &scopes{
-		served: map[schema.GroupVersionKind]*meta.RESTMapping{}, unserved: map[schema.GroupVersionKind]error{},
+		served:   map[schema.GroupVersionKind]*meta.RESTMapping{},
+		unserved: map[schema.GroupVersionKind]error{}, unknown: map[schema.GroupVersionKind]error{},
 		crds: map[schema.GroupKind]*unstructured.Unstructured{}, apiServices: map[schema.GroupVersion]bool{},
 	}
 	var kinds []schema.GroupVersionKind
@@ -56,7 +60,10 @@ func (s *session) resolveScopes(manifests []*manifest) (*scopes, error) {
 		case meta.IsNoMatchError(err) || sc.apiServices[gvk.GroupVersion()] && !apierr.IsUnreachable(err):
 			sc.unserved[gvk] = err
 		default:
-			return nil, fmt.Errorf("looking up %s in %s: %w", gvk.Kind, gvk.GroupVersion(), err)
+			sc.unknown[gvk] = fmt.Errorf("looking up %s in %s: %w", gvk.Kind, gvk.GroupVersion(), err)
+			if _, answered := apierr.Status(err); !answered || apierrors.IsUnauthorized(err) || !s.readsOnly {
+				return nil, sc.unknown[gvk]
+			}
 		}
 	}
 	return sc, nil

@@ -22,6 +22,14 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
+// mode is what a call may do.
+type mode struct {
+	// blocking says that it may wait.
+	blocking bool
+	// readsOnly says that one object's trouble need not stop it.
+	readsOnly bool
+}
+
 // session is one call of an [Engine] for one release.
 type session struct {
 	*Engine
@@ -29,8 +37,7 @@ type session struct {
 	release Release
 	store   Store
 	checker *health.Checker
-	// blocking says that the call may wait.
-	blocking bool
+	mode
 	// reached says that the cluster has answered, so that an outage is worth waiting out.
 	reached atomic.Bool
 
@@ -41,8 +48,8 @@ type session struct {
 	desired *desiredSet
 }
 
-func (e *Engine) open(ctx context.Context, release Release, blocking bool) (*session, error) {
-	s := &session{Engine: e, release: release, store: e.opts.Store, blocking: blocking}
+func (e *Engine) open(ctx context.Context, release Release, mode mode) (*session, error) {
+	s := &session{Engine: e, release: release, store: e.opts.Store, mode: mode}
 	if e.client == nil {
 		return s, errors.New("the engine has no client")
 	}
@@ -50,7 +57,7 @@ func (e *Engine) open(ctx context.Context, release Release, blocking bool) (*ses
 	if s.store == nil {
 		s.store = NewSecretStore(e.client)
 	}
-	if blocking && release.RequestID == "" {
+	if mode.blocking && release.RequestID == "" {
 		s.release.RequestID = rand.Text()
 	}
 	var err error
@@ -59,8 +66,8 @@ func (e *Engine) open(ctx context.Context, release Release, blocking bool) (*ses
 }
 
 // openRecord is open for a call that starts from the record.
-func (e *Engine) openRecord(ctx context.Context, release Release, blocking bool) (*session, error) {
-	s, err := e.open(ctx, release, blocking)
+func (e *Engine) openRecord(ctx context.Context, release Release, mode mode) (*session, error) {
+	s, err := e.open(ctx, release, mode)
 	if err != nil {
 		return s, err
 	}
@@ -131,6 +138,11 @@ func (s *session) storeError(doing string, err error) error {
 // cluster that has never answered is more likely misconfigured than restarting.
 func (s *session) patiently(call func() error) error {
 	policy := s.opts.Retry
+	limit := cmp.Or(policy.Limit, clock.DefaultRetries)
+	if s.readsOnly {
+		// Nothing is half done, and someone is waiting for the answer.
+		limit = min(limit, 3)
+	}
 	started := s.opts.Clock.Now()
 	var lastOutage time.Time
 	for retry := 1; ; retry++ {
@@ -144,7 +156,7 @@ func (s *session) patiently(call func() error) error {
 		// A server that has just restarted refuses everyone until it has read its roles.
 		passing := apierr.IsPassing(err) || apierrors.IsForbidden(err) && now.Sub(lastOutage) < 10*time.Second
 		overdue := s.release.Timeouts.Operation > 0 && now.Sub(started) >= s.release.Timeouts.Operation
-		if !passing || !s.blocking || !s.reached.Load() || overdue || retry > cmp.Or(policy.Limit, clock.DefaultRetries) {
+		if !passing || !s.blocking || !s.reached.Load() || overdue || retry > limit {
 			return err
 		}
 		delay := clock.Backoff(retry, cmp.Or(policy.MinDelay, clock.DefaultMinDelay), cmp.Or(policy.MaxDelay, clock.DefaultMaxDelay))

@@ -14,7 +14,7 @@ import (
 // Status returns the report of the release's last sync or delete, with the
 // present health of each object. It gives [ErrNotFound] if there is no release.
 func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
-	s, err := e.openRecord(ctx, release, true)
+	s, err := e.openRecord(ctx, release, mode{blocking: true, readsOnly: true})
 	if err != nil {
 		return s.blankReport(), err
 	}

@@ -51,7 +51,7 @@ func (s *session) readLive() []finding {
 	parallel.Each(len(findings), s.opts.Concurrency, func(i int) {
 		f := &findings[i]
 		f.manifest = s.desired.ordinary[i]
-		if f.unserved == nil {
+		if f.readErr = s.desired.scopes.unknown[f.ref.GroupVersionKind()]; f.readErr == nil && f.unserved == nil {
 			f.live, f.readErr = s.get(f.ref)
 		}
 		var listed entry

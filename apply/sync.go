@@ -57,7 +57,7 @@ func (s *session) nextSync() (*job, error) {
 	j.begin = func(state hooks.State) error { return s.beginSync(d, j.crds, state) }
 	if j.state.Outcome == hooks.Succeeded || s.release.RunHooks && s.asksAgain(*j.run) {
 		j.state = j.state.Restart()
-	} else if s.continues() {
+	} else if s.continues() && j.state.Outcome != "" {
 		j.state = j.state.Retry()
 	}
 	return j, nil
@@ -75,21 +75,15 @@ func (s *session) resumeSync(j *job) (bool, error) {
 		return false, err
 	}
 	plan, err := s.planSync(j.state.Operation, j.run.Repair, removed)
-	if err != nil || !j.state.Follows(plan) {
-		return false, err
-	}
-	j.plan, j.prepare, j.crds, j.joined = plan, true, j.run.CRDs, true
-	if s.asksAgain(*j.run) {
-		j.state = j.state.Retry()
-	}
-	return true, nil
+	j.prepare, j.crds = true, j.run.CRDs
+	return err == nil && s.join(j, plan), err
 }
 
 // NextOperation says whether a sync would be an install or an upgrade, for a
 // host that must know before it renders. It reads release.Objects only to tell
 // whether Policy.Adopt would take over a running application.
 func (e *Engine) NextOperation(ctx context.Context, release Release) (hooks.Operation, error) {
-	s, err := e.openRecord(ctx, release, true)
+	s, err := e.openRecord(ctx, release, mode{blocking: true})
 	if err != nil {
 		return "", err
 	}

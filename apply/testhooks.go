@@ -36,14 +36,10 @@ func (s *session) nextTest() (*job, error) {
 		return nil, err
 	}
 	j := &job{run: &r.Test, state: r.Test.State}
-	follows := j.state.Follows(plan)
-	if follows && s.isSettled(r.Test) {
+	if s.join(j, plan) || j.state.Follows(plan) && s.isSettled(r.Test) {
 		return j, nil
 	}
-	j.plan, j.joined, j.state = plan, follows && j.state.Outcome == "", j.state.Restart()
-	if j.joined && s.asksAgain(r.Test) {
-		j.state = j.state.Retry()
-	}
+	j.plan, j.state = plan, j.state.Restart()
 	j.begin = func(state hooks.State) error {
 		r.listHooks(state, r.savedManifests(), r.Main.State.Run)
 		return nil

@@ -1,0 +1,70 @@
+package apply_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/apply"
+	"github.com/keelson-sdk/keelson/apply/applytest"
+	"github.com/keelson-sdk/keelson/diff"
+)
+
+func actions(results []diff.Result) []string {
+	var lines []string
+	for _, result := range results {
+		lines = append(lines, fmt.Sprintf("%s %s", result.Action, result.Name))
+	}
+	return lines
+}
+
+func TestPreviewTellsWhatTheSyncThenDoes(t *testing.T) {
+	w := newWorld(t)
+	login := func(password string) string {
+		return document("v1", "Secret", "login", "stringData: {password: "+password+"}", nil)
+	}
+	w.sync(w.release(config("same", "1"), login("hunter22"), config("old", "1"), claim("data"),
+		job("migrate", "j:1", helmHook("pre-upgrade")), job("dropped", "j:1", helmHook("test"))))
+	release := pruning(w.release(config("new", "1"), config("same", "1"), login("hunter33"),
+		job("migrate", "j:2", helmHook("pre-upgrade")), job("added", "j:1", helmHook("pre-delete"))))
+	w.ResetCalls()
+	preview, err := w.engine.Preview(t.Context(), release)
+	w.must(err)
+	w.wantList("writes", w.Writes())
+	w.wantList("objects", actions(preview.Objects), "create new", "none same", "update login", "delete old")
+	var changes []string
+	for _, change := range preview.Hooks {
+		changes = append(changes, fmt.Sprintf("%s %s", change.Action, change.Name))
+	}
+	w.wantList("hooks", changes, "update migrate", "create added", "delete dropped")
+	if len(preview.Spared) != 1 || preview.Spared[0].Object.Name != "data" || preview.UpToDate || !strings.Contains(preview.Plan.String(), "run hooks") {
+		t.Errorf("preview is %+v", preview)
+	}
+	text, err := json.Marshal(preview)
+	if err != nil || strings.Contains(string(text), "hunter") || strings.Contains(string(text), "aHVudGVy") {
+		t.Errorf("as JSON it is %s, %v", text, err)
+	}
+
+	w.wantResults(w.sync(release), "created new", "unchanged same", "updated login", "pruned old", "spared data Protected")
+	preview, err = w.engine.Preview(t.Context(), release)
+	if err != nil || !preview.UpToDate || preview.Hooks[0].Action != diff.ActionNone || strings.Contains(preview.Plan.String(), "run hooks") {
+		t.Errorf("afterwards the preview is %+v, %v", preview, err)
+	}
+}
+
+func TestDiffNeedsNoRecordAndKeepsErrorsApart(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("b", "1")))
+	w.Fail(applytest.Fault{Kind: "Secret", Err: apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "", errors.New("read-only"))})
+	results, err := w.engine.Diff(t.Context(), apply.Release{Namespace: "shop", Objects: parse(
+		config("a", "1"), document("v1", "Secret", "login", "", nil), job("migrate", "j:1", helmHook("pre-upgrade")), config("b", "2"))})
+	w.wantList("objects", actions(results), "none a", "unknown login", "update b")
+	if !apierrors.IsForbidden(err) {
+		t.Errorf("error is %v", err)
+	}
+}
