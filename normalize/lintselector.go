@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -19,7 +21,11 @@ func (l *linter) checkSelector() bool {
 	groups := l.groupsOf(kind)
 	group := rule.selector.group
 	if kindFault != "" {
-		l.note(rule.selectorNode("kind"), FindingKind, l.selectorFix("kind", rule.Group, kind), "the kind %s matches nothing: %s", quote(rule.Kind), kindFault)
+		fix := ""
+		if kind != rule.Kind {
+			fix = l.selectorFix("kind", rule.Group, kind)
+		}
+		l.note(rule.selectorNode("kind"), FindingKind, fix, "the kind %s matches nothing: %s", quote(rule.Kind), kindFault)
 	}
 
 	at := rule.selectorNode("group")
@@ -130,7 +136,8 @@ func (l *linter) meantKind() (kind, fault string) {
 		return meant, "there is no such kind"
 	}
 	if !wellFormed && bare != "" {
-		return strings.ToUpper(bare[:1]) + bare[1:], "a kind is written as in a manifest, with capitals and in the singular"
+		first, width := utf8.DecodeRuneInString(bare)
+		return string(unicode.ToUpper(first)) + bare[width:], "a kind is written as in a manifest: in the singular, in ASCII, and with capitals"
 	}
 	return written, ""
 }

@@ -54,7 +54,7 @@ func TestSelection(t *testing.T) {
 		argo + `kind: "*", group: batch, labelSelector: app=web`:                          "job",
 		argo + `kind: "*", group: batch, labelSelector: "!app"`:                           "other",
 		argo + `kind: Job, annotationSelector: example.com/tier=x`:                        "",
-		argo + `kind: Job, nmae: db`:                                                      "",
+		argo + `kind: Job, naem: db`:                                                      "",
 		flux:                                                                              "core knative job other",
 		flux + `target: {kind: Service}`:                                                  "core knative",
 		flux + `target: {kind: Service, group: ""}`:                                       "core knative",

@@ -69,7 +69,8 @@ func (cs claims) items(list []any) (perItem []claims, keyFields []string) {
 			if kind != "k" && kind != "v" && kind != "i" || utiljson.Unmarshal([]byte(text), &key) != nil {
 				continue
 			}
-			at, found := -1, false
+			var at int
+			var found bool
 			if named, isKey := key.(map[string]any); kind == "i" {
 				at, found = jsonpointer.Index(text, len(list))
 			} else {

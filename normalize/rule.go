@@ -6,7 +6,7 @@ import "github.com/keelson-sdk/keelson/internal/object"
 // by commas or line breaks, or the YAML of a [Rule] that selects nothing itself.
 const Annotation = object.IgnoreAnnotation
 
-// CoreGroup, as a rule's group, selects the core API group alone. YAML may also
+// CoreGroup is the group of a rule for the core API group alone. YAML may also
 // write it as group: "".
 const CoreGroup = "core"
 

@@ -116,7 +116,7 @@ func (r *Rules) visit(ctx context.Context, obj, other *unstructured.Unstructured
 	for _, rule = range rules {
 		for i := range rule.expressions {
 			pointers, err := rule.evaluate(ctx, i, obj)
-			if err != nil && !(rule.dialect == dialectAnnotation && ctx.Err() == nil && annotationChanges(obj, other)) {
+			if excused := rule.dialect == dialectAnnotation && annotationChanges(obj, other); err != nil && (!excused || ctx.Err() != nil) {
 				return err
 			}
 			for _, pointer := range pointers {

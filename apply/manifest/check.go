@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -71,6 +72,10 @@ func (c collector) checkIdentity(content map[string]any, path []string) error {
 	switch {
 	case kind == "":
 		return c.fail(path, "the object has no kind%s", missingHint(content, "kind"))
+	case strings.ContainsFunc(kind, func(r rune) bool {
+		return r > unicode.MaxASCII || r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}):
+		return c.fail(below(path, "kind"), "a kind has only ASCII letters and digits, as in ConfigMap")
 	case apiVersion == "":
 		return c.fail(path, "%s has no apiVersion%s", describe(content), missingHint(content, "apiVersion"))
 	case err != nil || version.Version == "":

@@ -9,6 +9,6 @@
 // key, gives a [Warning]. Text that cannot be an object gives an [*Error]. Both
 // name the file and the line, and neither quotes a value.
 //
-// One input may be 64 MiB, its values may nest 200 deep, and its YAML aliases
-// may expand to 64 MiB.
+// One input may be 64 MiB in 100,000 documents, its values may nest 200 deep, and
+// its YAML aliases may expand to 64 MiB.
 package manifest

@@ -124,6 +124,9 @@ func (b *builder) key(node *yaml.Node, depth int) (string, error) {
 		node = node.Alias
 	}
 	if text, ok := value.(string); ok {
+		if node.Style == 0 && strings.HasPrefix(text, noBreakSpace) { // it was meant as indentation
+			return "", b.source.problem(node.Line, noBreakMessage)
+		}
 		return text, nil
 	}
 	if value == nil || node.Kind != yaml.ScalarNode {

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,6 +14,9 @@ import (
 
 // readJSON reads JSON values one after another.
 func (s section) readJSON() ([]Document, error) {
+	if err := s.checkEntries(",", "[", "{"); err != nil {
+		return nil, err
+	}
 	var documents []Document
 	text := strings.ReplaceAll(s.text, "\n"+byteOrderMark, "\n")
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -23,7 +27,7 @@ func (s section) readJSON() ([]Document, error) {
 		counted = offset
 		return line
 	}
-	for {
+	for range MaxDocuments + 1 {
 		var raw json.RawMessage
 		var syntax *json.SyntaxError
 		switch err := decoder.Decode(&raw); {
@@ -33,7 +37,11 @@ func (s section) readJSON() ([]Document, error) {
 			// The offset of a decoder's error does not count the space between values.
 			start := int(decoder.InputOffset())
 			errors.As(json.Unmarshal([]byte(text[start:]), &raw), &syntax)
-			return nil, s.problem(lineAt(start+int(syntax.Offset)-1), jsonCause(syntax))
+			at := min(max(start+int(syntax.Offset)-1, 0), len(text))
+			if strings.HasPrefix(text[at:], "/") || strings.HasPrefix(text[at:], noBreakSpace) {
+				return nil, s.problem(lineAt(at), cmp.Or(lineFault(text[at:min(at+2, len(text))]), jsonCause(syntax)))
+			}
+			return nil, s.problem(lineAt(at), jsonCause(syntax))
 		case err != nil:
 			return nil, s.problem(lineAt(len(strings.TrimSpace(text))), "invalid JSON: the text ends before its last bracket or quote")
 		}
@@ -47,6 +55,7 @@ func (s section) readJSON() ([]Document, error) {
 			documents = append(documents, document)
 		}
 	}
+	return nil, tooManyDocuments()
 }
 
 // jsonCause leaves out the character that the decoder quotes.

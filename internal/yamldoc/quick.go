@@ -100,7 +100,8 @@ func (q *quick) key() (key string, length int) {
 	for i := 0; i < len(text) && text[i] != '\n' && text[i] != '\t' && text[i] != '#'; i++ {
 		if text[i] == ':' && separatorAt(q.rest, i+1) {
 			key = text[:i]
-			if !startsPlain(key) || key[0] == '-' || key[0] == '.' || key[i-1] == ' ' || key == "<<" || !staysText(key) {
+			if !startsPlain(key) || key[0] == '-' || key[0] == '.' || key[i-1] == ' ' || key == "<<" ||
+				strings.HasPrefix(key, noBreakSpace) || !staysText(key) {
 				break
 			}
 			return key, i + 1

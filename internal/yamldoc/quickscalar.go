@@ -34,7 +34,7 @@ func (q *quick) scalar(parent int) (value any) {
 }
 
 func startsPlain(text string) bool {
-	return text != "" && !strings.Contains("?:,[]{}#&*!|>'\"%@`\t", text[:1]) && (text[0] != '-' || !separatorAt(text, 1))
+	return text != "" && !strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`\t") && (text[0] != '-' || !separatorAt(text, 1))
 }
 
 func staysText(text string) bool {

@@ -15,6 +15,11 @@ import (
 // TemplateMessage explains Go template syntax in a manifest.
 const TemplateMessage = "this is an unrendered template ({{ }}); render it first, for example with helm template"
 
+const (
+	noBreakSpace   = "\u00a0"
+	noBreakMessage = "this line has a no-break space, as text from a web page does; replace it with a plain space"
+)
+
 func (s section) read(expanded *atomic.Int64) ([]Document, error) {
 	var notJSON error
 	if first := strings.TrimLeft(s.text, " \t"); strings.HasPrefix(first, "{") || strings.HasPrefix(first, "[") {
@@ -33,17 +38,24 @@ func (s section) read(expanded *atomic.Int64) ([]Document, error) {
 	return documents, err
 }
 
+func (s section) checkEntries(separators ...string) error {
+	entries := 0
+	for _, separator := range separators {
+		entries += strings.Count(s.text, separator)
+	}
+	if entries > MaxEntries {
+		return s.problem(1, fmt.Sprintf("the document has more than %d entries", MaxEntries))
+	}
+	return nil
+}
+
 func looksLikeJSON(text string) bool {
 	return strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), `"`)
 }
 
 func (s section) readYAML(expanded *atomic.Int64) ([]Document, error) {
-	entries := 0
-	for _, separator := range []string{"\n", ",", "[", "{", "- "} {
-		entries += strings.Count(s.text, separator)
-	}
-	if entries > MaxEntries {
-		return nil, s.problem(1, fmt.Sprintf("the document has more than %d entries", MaxEntries))
+	if err := s.checkEntries("\n", ",", "[", "{", "- "); err != nil {
+		return nil, err
 	}
 	if fields, ok := readQuickly(s.text); ok {
 		return []Document{newDocument(fields, s)}, nil
@@ -115,17 +127,20 @@ func (s section) explain(err error) *Problem {
 			return partial != nil && partial.Error() == err.Error()
 		})
 	}
-	line := lines[at]
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
-	switch {
-	case strings.Contains(indent, "\t"):
-		return s.problem(at+1, "this line is indented with a tab; YAML allows only spaces")
-	case strings.Contains(line, "{{"):
+	// A stray line can pass for the start of a long scalar, so that only a later one fails.
+	if message := lineFault(lines[0]); message != "" {
+		return s.problem(1, message)
+	}
+	if message := lineFault(lines[at]); message != "" {
+		return s.problem(at+1, message)
+	}
+	if strings.Contains(lines[at], "{{") {
 		return s.problem(at+1, TemplateMessage)
-	case at > 0 && strings.HasPrefix(strings.TrimSpace(lines[at-1]), "{{"):
-		return s.problem(at, TemplateMessage)
-	case strings.HasPrefix(line, "<<<<<<<"):
-		return s.problem(at+1, "this is a merge conflict marker; resolve the conflict")
+	}
+	if at > 0 && lineFault(lines[at-1]) != "" && !strings.Contains(lines[at-1], "\t") {
+		return s.problem(at, lineFault(lines[at-1]))
+	}
+	switch {
 	case strings.HasPrefix(cause, "unknown anchor"): // its name may be an unquoted password
 		cause = "an alias names no anchor of this document; quote a value that starts with *"
 	case strings.Contains(cause, "unexpected end of stream"):
@@ -138,6 +153,26 @@ func (s section) explain(err error) *Problem {
 	return s.problem(at+1, "invalid YAML: "+cause)
 }
 
+// lineFault recognizes what is commonly pasted or left in a file by mistake.
+func lineFault(line string) string {
+	content := strings.TrimLeft(line, " \t-")
+	switch {
+	case strings.Contains(line[:len(line)-len(content)], "\t"):
+		return "this line is indented with a tab; YAML allows only spaces"
+	case strings.HasPrefix(content, "{{"):
+		return TemplateMessage
+	case strings.HasPrefix(content, "<<<<<<<"):
+		return "this is a merge conflict marker; resolve the conflict"
+	case strings.HasPrefix(content, "```"):
+		return "this is a Markdown code fence; remove it"
+	case strings.HasPrefix(content, "//"), strings.HasPrefix(content, "/*"):
+		return "JSON has no comments, and YAML's start with #"
+	case strings.HasPrefix(content, noBreakSpace), strings.Contains(content, ":"+noBreakSpace):
+		return noBreakMessage
+	}
+	return ""
+}
+
 func splitError(err error) (line int, cause string) {
 	cause = strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
@@ -146,6 +181,10 @@ func splitError(err error) (line int, cause string) {
 		line, _ = strconv.Atoi(number)
 	}
 	return line, cause
+}
+
+func tooManyDocuments() *Problem {
+	return &Problem{Message: fmt.Sprintf("the input has more than %d documents", MaxDocuments)}
 }
 
 func tooDeep() string { return fmt.Sprintf("values are nested more than %d deep", MaxDepth) }

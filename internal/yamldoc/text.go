@@ -95,7 +95,9 @@ func split(text string) []section {
 		if start < 0 && !isBlank(content) && !strings.HasPrefix(content, "%YAML") {
 			start, startLine = end-len(content), number
 		}
-		offset = end
+		if offset = end; len(sections) > MaxDocuments {
+			break
+		}
 	}
 	if start >= 0 {
 		sections = append(sections, section{text[start:], startLine})

@@ -22,11 +22,12 @@ import (
 
 // Limits on one input.
 const (
-	MaxBytes = 64 << 20
-	MaxDepth = 200
+	MaxBytes     = 64 << 20
+	MaxDepth     = 200
+	MaxDocuments = 100_000
 	// MaxAliasBytes bounds what aliases expand to, counting 64 bytes for a value besides its text.
 	MaxAliasBytes = 64 << 20
-	// MaxEntries bounds the lines, commas and brackets of a YAML document, and so the parser's memory.
+	// MaxEntries bounds the lines, commas and brackets of a document, and so the parser's memory.
 	MaxEntries = 2_000_000
 )
 
@@ -123,6 +124,9 @@ func Read(data []byte) ([]Document, error) {
 		return nil, err
 	}
 	sections := split(text)
+	if len(sections) > MaxDocuments {
+		return nil, tooManyDocuments()
+	}
 	results := make([]struct {
 		documents []Document
 		err       error
