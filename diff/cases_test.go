@@ -87,7 +87,7 @@ func TestLocalMergeGivesTheRecordedAnswers(t *testing.T) {
 			if !errors.As(err, &refused) || !strings.Contains(strings.ReplaceAll(c.Error, `"`, ""), refused.Problems[0].Field) {
 				t.Errorf("got %v, want the field of %s", err, c.Error)
 			}
-		case err != nil:
+		case err != nil && c.Error == "":
 			t.Fatal(err)
 		case strings.Contains(t.Name(), "immutable") && (result.Action != diff.ActionReplace || len(result.Changes) == 0):
 			t.Errorf("got %s with %d changes", result, len(result.Changes))

@@ -202,7 +202,7 @@ func (q *question) failed(err error) Result {
 	var refused schema.Problems
 	if errors.As(err, &refused) {
 		err = q.schemaError(refused)
-	} else {
+	} else if q.invalid == nil || !errors.Is(err, q.invalid) {
 		err = q.confidential().Error(err)
 	}
 	if q.ref != (Ref{}) {

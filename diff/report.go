@@ -55,6 +55,7 @@ func (j *job) report(ctx context.Context, out outcome) ([]edit, error) {
 // reportWalk fills the result of a walk that found only ignored differences.
 func (j *job) reportWalk(ctx context.Context, ignored []edit) error {
 	j.result.Step = StepWalk
+	j.noteLimits()
 	if j.opts.ReportForeign {
 		kind := j.structure()
 		before := j.shown(kind, j.liveContent)

@@ -27,7 +27,7 @@ func (q *question) walksClean() bool {
 		return false
 	}
 	_, ok := q.walkInput(schema.Builtin(q.gvk), merge.Prepare(q.desired.Object), q.live.Object, owned).walk(false)
-	return ok && (owned != nil || object.String(q.live.Object, "metadata", "uid") != "")
+	return ok
 }
 
 func (q *question) walkInput(kind *schema.Kind, desired, live map[string]any, owned merge.Fields) walkInput {
@@ -44,8 +44,8 @@ func (q *question) walkInput(kind *schema.Kind, desired, live map[string]any, ow
 // settleByWalk walks again, with what the first walk did without: plain content,
 // ownership after a take-over, a custom resource's schema, and the ignore rules.
 func (j *job) settleByWalk(ctx context.Context) (ignored []edit, settled bool, err error) {
-	if !slices.ContainsFunc(j.entries, func(e merge.Entry) bool {
-		return e.AppliedBy(j.opts.FieldManager) && e.APIVersion == j.ref.APIVersion
+	if slices.ContainsFunc(j.entries, func(e merge.Entry) bool {
+		return e.AppliedBy(j.opts.FieldManager) && e.APIVersion != j.ref.APIVersion
 	}) {
 		return nil, false, nil
 	}

@@ -281,6 +281,9 @@ func (w *walker) nextOwned(t *schema.Type, live []any, from int, node merge.Fiel
 
 func (w *walker) item(t *schema.Type, desired, live any, node merge.Fields) bool {
 	if len(node) == 0 {
+		if tree.Empty(desired) && (t == nil || !t.Atomic) {
+			return false // Owning an item and nothing in it does not keep it.
+		}
 		return tree.Equal(desired, live) || accepts(t, desired, false) && w.leaf(t, side{live, true}, side{t.Stored(desired), true})
 	}
 	fields, isMap := desired.(map[string]any)

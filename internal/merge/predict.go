@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/keelson-sdk/keelson/internal/schema"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // Prediction is the outcome of a forced apply.
@@ -90,11 +91,11 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 			added = append(added, item)
 			continue
 		}
-		item, ok := overlay(t.Elem, live[at], item)
-		if !ok || at < next {
+		both, ok := overlay(t.Elem, live[at], item)
+		if !ok || at < next || tree.Empty(item) {
 			return nil, false
 		}
-		merged = append(append(append(merged, live[next:at]...), added...), item)
+		merged = append(append(append(merged, live[next:at]...), added...), both)
 		added, next = nil, at+1
 	}
 	return append(append(merged, live[next:]...), added...), true

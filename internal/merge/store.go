@@ -89,7 +89,7 @@ func keepAllocations(old, spec map[string]any) map[string]any {
 	settle(func(s map[string]any) bool { return balanced(s) && s["externalTrafficPolicy"] == "Local" }, true, "healthCheckNodePort")
 	settle(balanced, false, "allocateLoadBalancerNodePorts", "loadBalancerClass")
 	settle(schema.ReachableFromOutside, false, "externalTrafficPolicy")
-	if spec["clusterIP"] != nil && spec["clusterIP"] != old["clusterIP"] && tree.Equal(spec["clusterIPs"], old["clusterIPs"]) {
+	if spec["clusterIP"] != nil && !tree.Equal(spec["clusterIP"], old["clusterIP"]) && tree.Equal(spec["clusterIPs"], old["clusterIPs"]) {
 		spec["clusterIPs"] = []any{spec["clusterIP"]}
 	}
 	if balanced(old) || old["type"] == "NodePort" {

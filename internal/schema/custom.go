@@ -73,6 +73,8 @@ func FromOpenAPI(document []byte, gv kschema.GroupVersion) ([]*Kind, error) {
 type converter struct {
 	components map[string]any
 	done       map[string]*Type
+	// native is set below a reference, which only the schemas of Go types have.
+	native bool
 }
 
 func unknown() *Type { return &Type{} }
@@ -112,7 +114,7 @@ func (c *converter) convert(node map[string]any, tolerant bool) *Type {
 }
 
 func (c *converter) resolve(name string) *Type {
-	// Built-in types keep what the embedded table knows of their stored form.
+	// The stored form of these is not in their schema.
 	if parts := strings.Split(name, "."); strings.HasPrefix(name, "io.k8s.") && len(parts) > 3 {
 		group, version, kind := parts[len(parts)-3], parts[len(parts)-2], parts[len(parts)-1]
 		if kind == "ObjectMeta" && group+version == "metav1" {
@@ -124,7 +126,9 @@ func (c *converter) resolve(name string) *Type {
 	}
 	if c.done[name] == nil && c.done != nil {
 		c.done[name] = &Type{}
-		c.fill(c.done[name], object.Map(c.components, name), false)
+		native := *c
+		native.native = true
+		native.fill(c.done[name], object.Map(c.components, name), false)
 	}
 	if c.done[name] == nil {
 		return unknown()
@@ -133,7 +137,7 @@ func (c *converter) resolve(name string) *Type {
 }
 
 func (c *converter) fill(t *Type, node map[string]any, tolerant bool) {
-	t.nullable = object.Bool(node, "nullable")
+	t.nullable, t.Native = object.Bool(node, "nullable"), c.native
 	preserves := object.Bool(node, "x-kubernetes-preserve-unknown-fields")
 	tolerant = tolerant || preserves
 	switch name := object.String(node, "type"); {
