@@ -29,8 +29,6 @@ type plannedHook struct {
 	Phase hooks.Phase `json:"phase"`
 }
 
-type view = render.Options
-
 func (c *comparison) setPlan(plan *hooks.Plan) {
 	c.Plan = plan
 	for _, stage := range plan.Stages() {
@@ -62,13 +60,22 @@ func (c *comparison) remarks() []string {
 }
 
 // show prints found in the chosen format. incomplete is what kept it from being whole.
-func (a *app) show(found *comparison, opts view, incomplete error) error {
+func (a *app) show(found *comparison, opts render.Options, incomplete error) error {
 	opts.Color, opts.Remarks = a.stdout.color, found.remarks()
 	switch a.output {
 	case "json":
 		found.Summary, found.Error = render.Summarize(found.Objects), errorText(incomplete)
 		found.Objects = append([]diff.Result{}, found.Objects...)
 		return a.stdout.json(found)
+	case "patch":
+		for _, remark := range opts.Remarks {
+			a.stderr.line(remark)
+		}
+		return render.MergePatches(a.stdout, found.Objects)
+	case "markdown":
+		return render.Markdown(a.stdout, found.Objects, opts)
+	case "unified":
+		return render.Unified(a.stdout, found.Objects, opts)
 	}
 	return render.Fields(a.stdout, found.Objects, opts)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/apply/manifest"
 	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/diff/render"
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
@@ -16,7 +17,7 @@ type diffFlags struct {
 	releaseFlags
 	files, live, base, crds, rules []string
 	name                           string
-	view                           view
+	view                           render.Options
 }
 
 func diffCommand() command {
@@ -89,6 +90,7 @@ func (a *app) diff(ctx context.Context, f diffFlags) (err error) {
 	if found == nil {
 		return err
 	}
+	f.view.FieldManager = f.options.FieldManager
 	if err := errors.Join(err, a.show(found, f.view, err)); err != nil {
 		return err
 	}

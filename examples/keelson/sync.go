@@ -8,6 +8,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/apply/manifest"
+	"github.com/keelson-sdk/keelson/diff/render"
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
@@ -72,7 +73,7 @@ func (a *app) sync(ctx context.Context, name string, f syncFlags) (err error) {
 	if found == nil {
 		return err
 	}
-	if err := a.show(found, view{}, err); err != nil {
+	if err := a.show(found, render.Options{FieldManager: f.options.FieldManager}, err); err != nil {
 		return err
 	}
 	if a.output != "json" && !found.upToDate {

@@ -1,0 +1,107 @@
+package render
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/keelson-sdk/keelson/diff"
+)
+
+// valueLines returns the values of a change as the lines of a unified diff.
+func valueLines(change diff.Change) []string {
+	switch {
+	case change.Op == diff.OpAdd:
+		return marked("+", valueText(change.New, change.Masked))
+	case change.Op == diff.OpRemove:
+		return marked("-", valueText(change.Old, change.Masked))
+	case !isBlock(change.Old) && !isBlock(change.New):
+		old, updated := withoutSharedEnds(shown(change.Old, change.Masked), shown(change.New, change.Masked))
+		return []string{"-" + old, "+" + updated}
+	}
+	old, updated := valueText(change.Old, change.Masked), valueText(change.New, change.Masked)
+	if old == updated {
+		// Masks hide the difference, or a text spells out the other side's YAML.
+		return append(marked("-", toYAML(change.Old)), marked("+", toYAML(change.New))...)
+	}
+	return hunks(old, updated)
+}
+
+func valueText(value any, masked bool) string {
+	if !isBlock(value) {
+		return shown(value, masked) + "\n"
+	}
+	if text, ok := value.(string); ok {
+		return text
+	}
+	return toYAML(value)
+}
+
+func marked(mark, text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if len(lines) == mostLines {
+			return append(lines, `\ the rest is too long to show`)
+		}
+		lines = append(lines, mark+strings.TrimSuffix(line, "\n"))
+	}
+	return lines
+}
+
+// withoutSharedEnds shortens what two long lines begin and end with, so that the eye finds the rest.
+func withoutSharedEnds(old, updated string) (_, _ string) {
+	const long, margin = 200, 40
+	shorter := min(len(old), len(updated))
+	if shorter <= long {
+		return old, updated
+	}
+	head, tail := 0, 0
+	for head < shorter && old[head] == updated[head] {
+		head++
+	}
+	for head+tail < shorter && old[len(old)-1-tail] == updated[len(updated)-1-tail] {
+		tail++
+	}
+	shorten := func(text string) string {
+		if tail > 2*margin {
+			text = text[:runeStart(text, len(text)-tail+margin)] + "…"
+		}
+		if head > 2*margin {
+			text = "…" + text[runeStart(text, head-margin):]
+		}
+		return text
+	}
+	return shorten(old), shorten(updated)
+}
+
+func runeStart(text string, at int) int {
+	for at > 0 && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return at
+}
+
+// aside says what else a reader should know of a change. It may be empty.
+func (o Options) aside(change diff.Change) string {
+	var parts []string
+	if change.Op == diff.OpReorder {
+		parts = append(parts, "reordered")
+	}
+	if change.Manager != "" && change.Manager != cmp.Or(o.FieldManager, diff.DefaultFieldManager) {
+		parts = append(parts, "set by "+change.Manager)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func fieldName(change diff.Change) string { return cmp.Or(change.Field, change.Path) }
+
+// errorLines returns why a result has no answer.
+func errorLines(result diff.Result) []string {
+	if result.Err == nil {
+		return nil
+	}
+	return marked("! ", strings.TrimPrefix(result.Err.Error(), result.Ref.String()+": "))
+}
