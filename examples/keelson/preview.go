@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
 )
 
 // preview returns what a sync would do. With an error it may return that too.
@@ -22,10 +24,30 @@ func (a *app) preview(ctx context.Context, name string, f releaseFlags) (*compar
 	if preview.Plan == nil || ctx.Err() != nil || errors.Is(err, errTimedOut) {
 		return nil, err
 	}
-	found := &comparison{Objects: preview.Objects, Spared: preview.Spared, upToDate: preview.UpToDate}
-	for _, hook := range preview.ChangedHooks {
-		found.Objects = append(found.Objects, diff.Result{Ref: diff.Ref(hook.Ref), Action: hook.Action})
-	}
+	found := &comparison{Objects: inInputOrder(release.Objects, preview), Spared: preview.Spared, upToDate: preview.UpToDate}
 	found.setPlan(preview.Plan)
 	return found, err
+}
+
+// inInputOrder merges a preview's ordinary objects and hooks. What was removed comes last.
+func inInputOrder(manifests objects, preview apply.Preview) []diff.Result {
+	ordinary, hookResults := preview.Objects, make([]diff.Result, len(preview.Hooks))
+	for i, hook := range preview.Hooks {
+		hookResults[i] = diff.Result{Ref: diff.Ref(hook.Ref), Action: hook.Action}
+	}
+	var results []diff.Result
+	for _, obj := range manifests {
+		next := &ordinary
+		if hooks.IsHook(obj) {
+			next = &hookResults
+		}
+		if len(*next) > 0 {
+			results, *next = append(results, (*next)[0]), (*next)[1:]
+		}
+	}
+	results = slices.Concat(results, ordinary, hookResults)
+	for _, spared := range preview.Spared {
+		results = append(results, diff.Result{Ref: diff.Ref(spared.Object), Action: diff.ActionNone})
+	}
+	return results
 }
