@@ -66,7 +66,8 @@ type Engine struct {
 	differ, localDiffer *diff.Differ
 }
 
-// New returns an engine that works through client. It makes no request.
+// New returns an engine that works through client. It makes no request. client
+// may be nil if every call goes through [Engine.WithClient].
 func New(client Client, opts Options) *Engine {
 	opts.FieldManager = cmp.Or(opts.FieldManager, diff.DefaultFieldManager)
 	if opts.Concurrency <= 0 {
@@ -103,7 +104,8 @@ func New(client Client, opts Options) *Engine {
 
 // WithClient returns an engine that shares e's caches but works through
 // another client of the same cluster, such as one with a tenant's rights. The
-// default Store uses that client too.
+// default Store uses that client too. Schemas are among the caches: they come
+// from Options.Diff.Schemas, or else from the client given to [New].
 func (e *Engine) WithClient(client Client) *Engine {
 	derived := *e
 	derived.client = client

@@ -26,7 +26,9 @@ type Release struct {
 	Ignore *normalize.Rules
 
 	// Revision decides when hooks run; by default it is a digest of Objects. A
-	// host whose rendering is not repeatable must supply one.
+	// host whose rendering is not repeatable must supply one. The default covers
+	// Secrets and is not salted: a reader of it who knows all the rest of the
+	// manifests could test guesses at a weak password.
 	Revision string
 	// Operation is by default install until a run has succeeded, and upgrade
 	// afterwards or when adopting. Set [hooks.Rollback] to sync older manifests

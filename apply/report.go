@@ -3,6 +3,7 @@ package apply
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
@@ -19,7 +20,11 @@ type Report struct {
 	Run int `json:"run,omitempty"`
 	// Outcome is empty while the run is under way, and if an error kept it from starting.
 	Outcome hooks.Outcome `json:"outcome,omitempty"`
-	// UpToDate says that there was nothing to do, and nothing was written.
+	// EndedAt is zero while the run is under way.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	// UpToDate says that there was nothing to do, and nothing was written. The
+	// run described is then the last one, which succeeded.
 	UpToDate bool `json:"upToDate,omitempty"`
 
 	// Failure, Waits, Warnings and Hooks are those of [hooks.State].
@@ -107,6 +112,7 @@ func (s *session) report(state hooks.State) Report {
 	state = *state.DeepCopy()
 	r := s.blankReport()
 	r.Operation, r.Revision, r.Run, r.Outcome = state.Operation, state.Revision, state.Run, state.Outcome
+	r.StartedAt, r.EndedAt = state.StartedAt.Time, state.EndedAt.Time
 	r.Failure, r.Waits, r.Warnings = state.Failure, state.Waits, state.Warnings
 	for _, hook := range state.Hooks {
 		r.Hooks = append(r.Hooks, HookReport{Ref: hook.Object, Phase: hook.Phase, Status: hook.Status, Reused: hook.Reused, Deleted: hook.Deleted})

@@ -23,7 +23,11 @@ func (e *Engine) Sync(ctx context.Context, release Release) (Report, error) {
 // again. That is zero once the run has ended, or if the release is up to date.
 //
 // A failed run is an outcome in the report, and stays failed until the
-// revision or the RequestID changes. An error means that no step was taken.
+// revision or the RequestID changes. After an error nothing was saved: step
+// again, with a backoff.
+//
+// Drift is looked for only between runs. So step once more after a success
+// that is not UpToDate, to catch what changed while the run was under way.
 func (e *Engine) StepSync(ctx context.Context, release Release) (Report, time.Duration, error) {
 	return e.step(ctx, release, (*session).nextSync)
 }

@@ -26,6 +26,10 @@ func TestUpToDateReleaseCostsOneReadAnObject(t *testing.T) {
 	}
 	w.wantResults(w.sync(release), "created a", "created web", "created widgets.example.com", "created w", "created login")
 
+	if owner, _ := hooks.OwnerOf(w.Object(webRef)); owner != shop || w.Object(webRef).GetLabels()[hooks.ReleaseLabel] != "shop" {
+		t.Errorf("the owner is %s", owner)
+	}
+
 	report := w.sync(release)
 	var requests []string
 	for _, call := range w.Calls() {
@@ -179,7 +183,9 @@ func TestIgnoreRulesProtectOthersAndShipEdits(t *testing.T) {
 	if containers, _, _ := unstructured.NestedSlice(w.Object(webRef).Object, "spec", "template", "spec", "containers"); containers[0].(map[string]any)["image"] != "web:2" {
 		t.Errorf("containers are %v", containers)
 	}
-	w.sync(upgrade)
+	if held := w.sync(upgrade).Objects[0].Held; len(held) != 1 {
+		t.Errorf("once up to date, held values are %+v", held)
+	}
 	w.wantList("writes", w.Writes())
 }
 

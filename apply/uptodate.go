@@ -12,14 +12,15 @@ import (
 
 // reportUpToDate describes a release that needs no write. A blocking sync still waits for its health.
 func (s *session) reportUpToDate(d decision) (Report, error) {
-	last := s.record.Main.State
-	r := s.blankReport()
-	r.Operation, r.Revision, r.Run, r.Outcome, r.UpToDate = last.Operation, last.Revision, last.Run, hooks.Succeeded, true
-	r.Warnings = d.plan.Warnings()
+	r, index := s.report(s.record.Main.State), s.record.index()
+	r.UpToDate, r.Warnings, r.Objects = true, d.plan.Warnings(), r.Objects[:0]
 	checker := s.checker.WithCRDs(slices.Concat(s.record.Main.CRDs, s.desired.objects)...)
 	var unready []*unstructured.Unstructured
 	for _, f := range d.findings {
 		obj := ObjectReport{Ref: f.ref, Result: Unchanged}
+		if listed := index[keyOf(f.ref)]; listed != nil {
+			obj.Held = listed.Held
+		}
 		if f.live != nil {
 			verdict := checker.Check(f.live)
 			// A controller that has not reported since the last run is not about to.

@@ -1,0 +1,26 @@
+package hooks
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// ReleaseLabel is on every object that a [Machine] writes, and holds the name
+// of its Owner. Select by it to watch those objects.
+const ReleaseLabel = object.ReleaseLabel
+
+// OwnerOf returns the owner, or release, whose mark obj carries.
+func OwnerOf(obj metav1.Object) (owner types.NamespacedName, marked bool) {
+	if obj == nil {
+		return owner, false
+	}
+	namespace, name, marked := strings.Cut(obj.GetAnnotations()[object.OwnerAnnotation], "/")
+	if !marked {
+		return owner, false
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}, true
+}
