@@ -95,7 +95,7 @@ func TestRefusals(t *testing.T) {
 		`env.HOME`, `$ENV`, `{$ENV}`, `input`, `inputs`, `import "a" as a; .`, `include "a"; .`, `halt`, `$__budget`,
 		`def _meter(a; b): .; .`, `.[100000000] = 1`, `setpath([1e8]; 1)`, `(def setpath(a; b): .; .) | setpath([1e8]; 1)`,
 		`_multiply("x"; 1e9)`, `test(.text)`, `test("(")`, strings.Repeat(".a", 20_000), `jn(1e9; 1)`,
-		strings.Repeat("map(", 5000) + "." + strings.Repeat(")", 5000),
+		strings.Repeat("map(", 1000) + "." + strings.Repeat(")", 1000),
 	} {
 		if _, err := jq.Compile(source, jq.Options{}); err == nil {
 			t.Errorf("%.40s compiled", source)

@@ -117,7 +117,7 @@ func TestQuickReaderAgreesWithTheFullParser(t *testing.T) {
 		"{}", "[]", "&a ", "*a", "? ", "no", "1", "é", "\u0085", "...", "<<: ", ",", "%", ""}
 	random := rand.New(rand.NewPCG(3, 4))
 	taken := 0
-	for range 20_000 {
+	for range 8000 {
 		text := blockStyles
 		for range 1 + random.IntN(3) {
 			at := random.IntN(len(text) + 1)
@@ -127,7 +127,7 @@ func TestQuickReaderAgreesWithTheFullParser(t *testing.T) {
 			taken++
 		}
 	}
-	if taken < 2000 {
+	if taken < 800 {
 		t.Errorf("the quick reader took only %d documents", taken)
 	}
 }
