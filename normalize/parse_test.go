@@ -132,6 +132,22 @@ func TestFluxExcludesWholeObjects(t *testing.T) {
 	}
 }
 
+func TestACopyOfARuleSharesNoMemory(t *testing.T) {
+	build := func() *normalize.Rule {
+		return &normalize.Rule{
+			Kind: "A", JSONPointers: []string{"/a"}, JQPathExpressions: []string{".a"}, ManagedFieldsManagers: []string{"a"},
+			KnownTypeFields: []normalize.KnownTypeField{{Field: "a", Type: normalize.TypeQuantity}},
+		}
+	}
+	rule := build()
+	copied := rule.DeepCopy()
+	clear(rule.JSONPointers)
+	clear(rule.JQPathExpressions)
+	clear(rule.ManagedFieldsManagers)
+	clear(rule.KnownTypeFields)
+	expect(t, "the copy", copied, build())
+}
+
 func FuzzParseFile(f *testing.F) {
 	f.Add(autoscalingRules)
 	f.Add(fourRules)

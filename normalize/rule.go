@@ -1,6 +1,10 @@
 package normalize
 
-import "github.com/keelson-sdk/keelson/internal/object"
+import (
+	"slices"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+)
 
 // Annotation holds rules for the object that carries it: JSON pointers separated
 // by commas or line breaks, or the YAML of a [Rule] that selects nothing itself.
@@ -47,6 +51,25 @@ type Rule struct {
 
 	// UpdatesOnly limits the rule to [Rules.UpdateMatters].
 	UpdatesOnly bool `json:"updatesOnly,omitempty"`
+}
+
+// DeepCopyInto copies r into out, so that a Rule can be part of a custom resource's Go type.
+func (r *Rule) DeepCopyInto(out *Rule) {
+	*out = *r
+	out.JSONPointers = slices.Clone(r.JSONPointers)
+	out.JQPathExpressions = slices.Clone(r.JQPathExpressions)
+	out.ManagedFieldsManagers = slices.Clone(r.ManagedFieldsManagers)
+	out.KnownTypeFields = slices.Clone(r.KnownTypeFields)
+}
+
+// DeepCopy returns a copy that shares no memory with r.
+func (r *Rule) DeepCopy() *Rule {
+	if r == nil {
+		return nil
+	}
+	out := new(Rule)
+	r.DeepCopyInto(out)
+	return out
 }
 
 // KnownTypeField gives the type of a field in a custom resource, which the API

@@ -31,7 +31,7 @@ func New(opts Options) (*Rules, error) {
 	}
 	set := &Rules{status: opts.Status}
 	for i, rule := range opts.Rules {
-		compiled := &compiledRule{Rule: rule, name: numbered(i+1, rule.Kind)}
+		compiled := &compiledRule{Rule: *rule.DeepCopy(), name: numbered(i+1, rule.Kind)}
 		if err := compiled.compile(); err != nil {
 			return nil, err
 		}
@@ -145,11 +145,6 @@ func (c *compiledRule) compile() error {
 	if c.source.file != "" {
 		c.label += " in " + safetext.Line(c.source.file)
 	}
-	c.JSONPointers = slices.Clone(c.JSONPointers)
-	c.JQPathExpressions = slices.Clone(c.JQPathExpressions)
-	c.ManagedFieldsManagers = slices.Clone(c.ManagedFieldsManagers)
-	c.KnownTypeFields = slices.Clone(c.KnownTypeFields)
-
 	if err := c.compileSelector(); err != nil {
 		return err
 	}
