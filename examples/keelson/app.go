@@ -16,6 +16,8 @@ type app struct {
 	stdin          io.Reader
 	stdinTaken     bool
 	stdout, stderr *printer
+	// flags are those of the command that runs.
+	flags *pflag.FlagSet
 
 	kubeconfig, context, namespace string
 	output, color                  string
@@ -85,6 +87,7 @@ func (a *app) runCommand(ctx context.Context, c command, args []string) error {
 	all.AddFlagSet(own)
 	all.AddFlagSet(common)
 
+	a.flags = all
 	err := all.Parse(args)
 	if err == nil && all.Changed("help") {
 		a.stdout.print(c.usage(own, common))

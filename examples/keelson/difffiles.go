@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/keelson-sdk/keelson/apply/manifest"
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
@@ -25,9 +23,10 @@ func (a *app) diffLive(ctx context.Context, f diffFlags) (*comparison, error) {
 		return nil, err
 	}
 	desired := ordinary(f.release.Objects)
-	placeInNamespace(desired, a.namespace, live)
-	// The file may hold anything, so what the manifests lack is no removal.
-	pairs := diff.Match(desired, live)[:len(desired)]
+	pairs, err := pairWithLive(desired, live, a.namespace)
+	if err != nil {
+		return nil, err
+	}
 	results, err := f.offlineDiffer().WithCRDs(slices.Concat(live, f.options.Diff.CRDs)...).DiffPairs(ctx, pairs)
 	return &comparison{Objects: results, HooksLeftOut: len(f.release.Objects) - len(desired)}, err
 }
@@ -55,22 +54,6 @@ func (a *app) diffBase(ctx context.Context, f diffFlags) (*comparison, error) {
 	if earlier, err := hooks.NewPlan(base, operation, opts); err != nil || earlier.Revision() != plan.Revision() {
 		found.setPlan(plan)
 	}
-	found.Objects, err = f.offlineDiffer().CompareAll(ctx, base, head)
+	found.Objects, err = compareRenderings(ctx, f.offlineDiffer(), base, head)
 	return found, err
-}
-
-// placeInNamespace gives namespace to the manifests that name none. Without a
-// cluster, a kind is known to be namespaced only if one of samples shows it.
-func placeInNamespace(manifests objects, namespace string, samples objects) {
-	namespaced := map[schema.GroupKind]bool{}
-	for _, obj := range samples {
-		if obj.GetNamespace() != "" {
-			namespaced[obj.GroupVersionKind().GroupKind()] = true
-		}
-	}
-	for _, obj := range manifests {
-		if namespace != "" && obj.GetNamespace() == "" && namespaced[obj.GroupVersionKind().GroupKind()] {
-			obj.SetNamespace(namespace)
-		}
-	}
 }

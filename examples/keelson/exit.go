@@ -59,6 +59,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	if len(all) > mostCauses {
 		a.stderr.labelled(red, "error:", "and "+count(len(all)-mostCauses, "more error"))
 	}
+	a.hint(all)
 	if errors.As(err, new(failedError)) {
 		return exitNo
 	}

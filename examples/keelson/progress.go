@@ -51,9 +51,12 @@ func (p *progress) event(event hooks.Event) {
 		p.waits = nil
 		p.say(p.out, plain, column("starting"), fmt.Sprintf("%s, run %d", event.Operation, event.Run))
 	case hooks.EventWaiting:
-		p.waits = append(p.waits, *event.Diagnosis)
-		if !p.live {
-			p.say(p.out, yellow, column("waiting"), event.Diagnosis.String())
+		wait := *event.Diagnosis
+		if wait.Reason == hooks.ReasonHookRunning || wait.Reason == hooks.ReasonNotHealthy {
+			wait.Remedy = "" // nothing is wrong yet
+		}
+		if p.waits = append(p.waits, wait); !p.live {
+			p.say(p.out, yellow, column("waiting"), wait.String())
 		}
 	case hooks.EventWarning:
 		p.say(p.stderr, yellow, "warning:", event.Diagnosis.String())
@@ -65,7 +68,7 @@ func (p *progress) event(event hooks.Event) {
 		p.say(p.out, green, column("succeeded"), subject)
 	case hooks.EventHookFailed:
 		p.say(p.out, red, column("failed"), subject)
-	case hooks.EventRunEnded, hooks.EventUnchanged:
+	case hooks.EventRunEnded, hooks.EventUnchanged, hooks.EventPruned:
 		// The report sums these up.
 	default:
 		p.say(p.out, green, column(strings.ToLower(string(event.Type))), subject)
