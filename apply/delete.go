@@ -43,12 +43,7 @@ func (s *session) nextDelete() (*job, error) {
 }
 
 func (s *session) planDelete(run int) (*hooks.Plan, error) {
-	var entries []*entry
-	for i := range s.record.Inventory {
-		if e := &s.record.Inventory[i]; e.Since < run {
-			entries = append(entries, e)
-		}
-	}
+	entries := s.record.listedBefore(run)
 	if err := s.readdress(entries); err != nil {
 		return nil, err
 	}

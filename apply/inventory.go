@@ -51,6 +51,16 @@ func (r *record) index() map[object.Key]*entry {
 	return index
 }
 
+func (r *record) listedBefore(run int) []*entry {
+	var entries []*entry
+	for i := range r.Inventory {
+		if e := &r.Inventory[i]; e.Since < run {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
 // listHooks adds the hooks of a run that has just begun, whose generated names are now known.
 func (r *record) listHooks(state hooks.State, manifests []*unstructured.Unstructured, since int) {
 	annotations := map[object.Key]map[string]string{}

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +23,7 @@ func (s *session) preflight(plan *hooks.Plan, seen survey) error {
 		faults = append(faults, s.checkOrdinary(&seen.findings[i], hookGoesFirst))
 	}
 	faults = append(faults, s.checkHooks(plan)...)
+	faults = append(faults, s.checkRights(seen.findings))
 	if len(s.desired.ordinary) == 0 && !s.release.AllowEmpty && slices.ContainsFunc(seen.removed, isDoomed) {
 		faults = append(faults, &hooks.Diagnosis{
 			Reason: hooks.ReasonInvalid, Message: "the manifests hold no ordinary object, so pruning would delete the whole release",
@@ -40,7 +40,8 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	if f.foreign && !s.release.Policy.Adopt {
 		return notOurs(f.ref, object.Annotation(f.live, object.OwnerAnnotation))
 	}
-	mayRecreate := s.release.Policy.RecreateImmutable || object.HasSyncOption(f.obj, "Replace=true") && object.HasSyncOption(f.obj, "Force=true")
+	forcesReplace := object.HasSyncOption(f.obj, "Replace=true") && object.HasSyncOption(f.obj, "Force=true")
+	mayRecreate := s.release.Policy.RecreateImmutable || forcesReplace
 	if f.result.Action == diff.ActionReplace && !mayRecreate && !hookGoesFirst && !f.missing() {
 		var fields []string
 		for _, change := range f.result.Changes {
@@ -52,10 +53,22 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 		}
 		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
 	}
-	if f.live != nil && (mayRecreate || f.missing()) && apierrors.IsInvalid(f.result.Err) {
-		return nil
+	if _, refused := apierr.Status(f.result.Err); refused && f.live != nil && (forcesReplace || f.missing()) {
+		return s.checkSuccessor(f)
+	}
+	if s.lacksNamespace(f) && !hookGoesFirst {
+		return &hooks.Diagnosis{
+			Object: f.ref, Reason: hooks.ReasonInvalid, Message: "its namespace neither exists nor is in the manifests",
+			Remedy: "Correct or create it. If the sync itself brings it, add the sync option " + skipDryRunOption + ".",
+		}
 	}
 	return s.checkDiff(f.manifest, f.result.Err, hookGoesFirst)
+}
+
+// lacksNamespace leaves the release's own namespace to the saving of the record.
+func (s *session) lacksNamespace(f *finding) bool {
+	return f.result.Fallback == diff.FallbackNamespaceMissing && f.ref.Namespace != s.release.Namespace &&
+		s.desired.byKey[object.Key{Kind: "Namespace", Name: f.ref.Namespace}] == nil && !object.HasSyncOption(f.obj, skipDryRunOption)
 }
 
 func notOurs(ref hooks.Ref, owner string) *hooks.Diagnosis {
@@ -115,35 +128,4 @@ func (s *session) checkHooks(plan *hooks.Plan) []error {
 		faults = append(faults, s.checkDiff(m, err, true))
 	}
 	return faults
-}
-
-// checkSize refuses a record that could outgrow the store before its run has ended.
-func (s *session) checkSize(encoded int) error {
-	const (
-		// Packed bytes for a UID in the inventory, for an awaited object in the
-		// state, for a spared one, and for all the diagnoses.
-		perUID, perUnready, perSpared, diagnoses = 24, 32, 24, 48 << 10
-	)
-	limit := s.store.MaxSize()
-	size := encoded + diagnoses
-	for _, e := range s.record.Inventory {
-		if e.UID == "" {
-			size += perUID
-		}
-		if e.Removed {
-			size += perSpared
-		}
-	}
-	if limit > 0 && s.desired != nil && size+perUnready*len(s.desired.ordinary) > limit {
-		for _, m := range s.desired.ordinary {
-			if !s.isHealthy(m.obj) {
-				size += perUnready
-			}
-		}
-	}
-	if limit > 0 && size > limit {
-		return fmt.Errorf("%w: the record of %d objects and its delete and test hooks may need %d bytes, and the store holds %d; split the release or use another Store",
-			ErrTooLarge, len(s.record.Inventory), size, limit)
-	}
-	return nil
 }

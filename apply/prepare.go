@@ -59,6 +59,15 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	if err != nil {
 		return write, err
 	}
+	if field, leaves := leavesRollingUpdate(protected, live); leaves {
+		strategy := map[string]any{"type": object.Field(protected.Object, "spec", field, "type"), "rollingUpdate": nil}
+		if live, err = p.patch(ctx, live, strategy, "spec", field); err == nil {
+			live, err = p.takeOver(ctx, live, nil)
+		}
+		if err != nil {
+			return write, err
+		}
+	}
 	p.withEntry(key, func(e *entry) { e.Held = held })
 	write.Live, write.Object = live, object.With(protected, p.record.sealed(m), "metadata", "annotations", object.DigestAnnotation)
 	return write, nil
@@ -94,9 +103,15 @@ func (p *preparer) takeOver(ctx context.Context, live *unstructured.Unstructured
 	if entries == nil {
 		return live, nil
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"uid": live.GetUID(), "resourceVersion": live.GetResourceVersion(), "managedFields": entries,
-	}})
+	return p.patch(ctx, live, entries, "metadata", "managedFields")
+}
+
+// patch sets one field, if the object is still as it was read.
+func (p *preparer) patch(ctx context.Context, live *unstructured.Unstructured, value any, path ...string) (*unstructured.Unstructured, error) {
+	guard := &unstructured.Unstructured{}
+	guard.SetUID(live.GetUID())
+	guard.SetResourceVersion(live.GetResourceVersion())
+	patch, err := json.Marshal(object.With(guard, value, path...).Object)
 	if err != nil {
 		return nil, err
 	}

@@ -11,13 +11,8 @@ import (
 
 // removedEntries returns the ordinary entries, listed before the given run, that the manifests no longer hold.
 func (s *session) removedEntries(before int) ([]*entry, error) {
-	var removed []*entry
 	held := func(e *entry) bool { return s.desired.byKey[keyOf(e.Ref)] != nil }
-	for i := range s.record.Inventory {
-		if e := &s.record.Inventory[i]; !e.Hook && e.Since < before && !held(e) {
-			removed = append(removed, e)
-		}
-	}
+	removed := slices.DeleteFunc(s.record.listedBefore(before), func(e *entry) bool { return e.Hook || held(e) })
 	err := s.readdress(removed)
 	return slices.DeleteFunc(removed, held), err
 }

@@ -21,6 +21,9 @@ func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
 	if !s.exists() {
 		return s.blankReport(), s.notFound()
 	}
+	if err := s.readdress(s.record.listedBefore(s.record.Main.State.Run + 1)); err != nil {
+		return s.blankReport(), err
+	}
 	report, index := s.report(s.record.Main.State), s.record.index()
 	lives, errs := make([]*unstructured.Unstructured, len(report.Objects)), make([]error, len(report.Objects))
 	parallel.Each(len(lives), s.opts.Concurrency, func(i int) {

@@ -58,7 +58,9 @@ func (s *session) readLive() []finding {
 		if e := index[keyOf(f.ref)]; e != nil {
 			listed = *e
 		}
-		f.expired = f.live == nil && f.readErr == nil && s.hasExpired(f.manifest, listed)
+		if f.missing() && f.readErr == nil && s.hasExpired(f.manifest, listed) {
+			f.live, f.expired = nil, true
+		}
 		f.foreign = f.live != nil && !s.owns(f.live, listed.UID)
 		f.edited = f.live != nil && s.isEdited(f.manifest, f.live)
 		f.unmarked = f.live != nil && !s.isMarked(f.live)
@@ -98,11 +100,12 @@ func (s *session) compare(findings []finding, forSync bool) {
 	adopting := usual.WithAdopt(deployers...)
 	for i := range findings {
 		f, differ := &findings[i], usual
+		_, leavesRolling := leavesRollingUpdate(f.obj, f.live)
 		switch {
 		case f.expired:
 			f.result = diff.Result{Ref: diff.Ref(f.ref), Action: diff.ActionNone}
 			continue
-		case forSync && f.live == nil && keyOf(f.ref).IsCRD():
+		case forSync && f.live == nil && keyOf(f.ref).IsCRD(), leavesRolling:
 			differ = local
 		case f.foreign && s.release.Policy.Adopt:
 			differ = adopting
@@ -124,6 +127,9 @@ func (s *session) diffFindings(differ *diff.Differ, findings []*finding) (again 
 	pairs := make([]diff.Pair, len(findings))
 	for i, f := range findings {
 		pairs[i] = diff.Pair{Desired: f.obj, Live: f.live, Err: f.readErr}
+		if field, leaves := leavesRollingUpdate(f.obj, f.live); leaves {
+			pairs[i].Live = object.With(f.live, nil, "spec", field, "rollingUpdate")
+		}
 	}
 	results, _ := differ.DiffPairs(s.ctx, pairs)
 	for i, f := range findings {
