@@ -30,10 +30,12 @@ func (s *session) beginSync(d decision, crds []*unstructured.Unstructured, state
 		verdicts[keyOf(verdict.Object)] = verdict
 	}
 	for _, e := range r.Inventory {
-		if key := keyOf(e.Ref); former[key] != nil {
-			delete(former, key)
-			inventory = append(inventory, s.carryOver(e, verdicts[key]))
+		key := keyOf(e.Ref)
+		verdict, removed := verdicts[key]
+		if former[key] != nil && (s.release.Prune || !removed || !isGone(verdict)) {
+			inventory = append(inventory, s.carryOver(e, verdict))
 		}
+		delete(former, key)
 	}
 	r.Inventory = inventory
 	r.listHooks(state, s.desired.objects, state.Run)
@@ -59,8 +61,6 @@ func (s *session) carryOver(e entry, verdict hooks.PruneVerdict) entry {
 	case e.Hook:
 	case verdict.Spared != nil && (!s.release.Prune || s.isHome(e.Ref)):
 		e.Removed, e.Result, e.Spared = true, Spared, verdict.Spared
-	case !s.release.Prune:
-		e.Removed, e.Result = true, Pruned
 	default:
 		e.Removed, e.Result = true, Pending
 	}

@@ -105,15 +105,13 @@ func (s *session) decide(forSync bool) (decision, error) {
 // annotations that its live object now has.
 func (s *session) noteRemoved(verdicts []hooks.PruneVerdict) []*entry {
 	index := s.record.index()
-	interrupted := s.record.Main.State.Outcome != hooks.Succeeded
 	var removed []*entry
 	for _, verdict := range verdicts {
 		e := index[keyOf(verdict.Object)]
-		if isGone(verdict) && (e.Result == Pruned || !s.release.Prune && !interrupted) {
-			e.Result = Pruned
-			continue
-		}
 		if e.Result == Pruned {
+			if isGone(verdict) {
+				continue
+			}
 			e.Result = Pending
 		}
 		if verdict.Live != nil {

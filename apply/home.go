@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -18,9 +19,23 @@ func (s *session) home() hooks.Ref {
 	return hooks.Ref{APIVersion: "v1", Kind: "Namespace", Name: s.release.Namespace}
 }
 
+func (s *session) makesHome() bool {
+	return s.release.CreateNamespace || s.desired.byKey[keyOf(s.home())] != nil
+}
+
+// checkHome refuses a sync that has nowhere to go. A preview of one is still of use.
+func (s *session) checkHome(findings []finding) error {
+	homeless := slices.ContainsFunc(findings, func(f finding) bool {
+		return f.ref.Namespace == s.release.Namespace && f.result.Fallback == diff.FallbackNamespaceMissing
+	})
+	if !homeless || s.makesHome() || s.readsOnly {
+		return nil
+	}
+	return &hooks.Diagnosis{Object: s.home(), Reason: hooks.ReasonInvalid, Message: "the release's namespace does not exist", Remedy: "Create it, or ask for that."}
+}
+
 func (s *session) createHome() error {
-	declared := s.desired.byKey[keyOf(s.home())]
-	if s.exists() && s.opts.Store == nil || !s.release.CreateNamespace && declared == nil {
+	if s.exists() && s.opts.Store == nil || !s.makesHome() {
 		return nil
 	}
 	// An account confined to its namespace may not read it, and has no need to create it.
@@ -30,7 +45,7 @@ func (s *session) createHome() error {
 		return err
 	}
 	namespace := (&entry{Ref: s.home()}).stub()
-	if declared != nil {
+	if declared := s.desired.byKey[keyOf(s.home())]; declared != nil {
 		// Admission may demand its labels from the start.
 		namespace.SetLabels(declared.obj.GetLabels())
 	}

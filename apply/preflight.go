@@ -24,6 +24,7 @@ func (s *session) preflight(plan *hooks.Plan, seen survey) error {
 	}
 	faults = append(faults, s.checkHooks(plan)...)
 	faults = append(faults, s.checkRights(seen.findings))
+	faults = append(faults, s.checkHome(seen.findings))
 	if len(s.desired.ordinary) == 0 && !s.release.AllowEmpty && slices.ContainsFunc(seen.removed, isDoomed) {
 		faults = append(faults, &hooks.Diagnosis{
 			Reason: hooks.ReasonInvalid, Message: "the manifests hold no ordinary object, so pruning would delete the whole release",
@@ -65,7 +66,7 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	return s.checkDiff(f.manifest, f.result.Err, hookGoesFirst)
 }
 
-// lacksNamespace leaves the release's own namespace to the saving of the record.
+// lacksNamespace leaves the release's own namespace to checkHome.
 func (s *session) lacksNamespace(f *finding) bool {
 	return f.result.Fallback == diff.FallbackNamespaceMissing && f.ref.Namespace != s.release.Namespace &&
 		s.desired.byKey[object.Key{Kind: "Namespace", Name: f.ref.Namespace}] == nil && !object.HasSyncOption(f.obj, skipDryRunOption)
@@ -104,8 +105,12 @@ type refusal struct {
 	cause error
 }
 
-func (r *refusal) Error() string   { return r.why.Error() }
-func (r *refusal) Unwrap() []error { return []error{r.why, r.cause} }
+func (r *refusal) Error() string { return r.why.Error() }
+
+func (r *refusal) Unwrap() error { return r.cause }
+
+// As gives the diagnosis without a second Unwrap, which would make one fault look like a join of two.
+func (r *refusal) As(target any) bool { return errors.As(r.why, target) }
 
 // checkHooks holds the hooks that plan runs against their schemas. It asks for
 // no dry run, which would meet the leftovers that the run replaces.

@@ -40,6 +40,16 @@ func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 	}
 }
 
+func TestMissingNamespaceStopsASyncButNotAPreview(t *testing.T) {
+	w := newWorld(t)
+	release := w.release(config("a", "1"))
+	release.Namespace = "absent"
+	w.refused(release, hooks.ReasonInvalid, "Namespace absent")
+	preview, err := w.engine.Preview(t.Context(), release)
+	w.must(err)
+	w.wantList("objects", actions(preview.Objects), "create a")
+}
+
 func TestEveryFaultIsReportedAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.refused(w.release(widget("v1", "first"), widget("v1", "second")), hooks.ReasonKindNotServed, "first", "second")

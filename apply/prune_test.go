@@ -25,6 +25,13 @@ func TestPruneIsOptIn(t *testing.T) {
 	w.wantList("writes", w.Writes())
 }
 
+func TestObjectThatIsGoneIsNotReportedWhilePruningIsOff(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("old", "1")))
+	w.must(w.Remove(coreRef("ConfigMap", "old"), ""))
+	w.wantResults(w.sync(w.release(config("a", "1"))), "unchanged a")
+}
+
 func TestPruneOrder(t *testing.T) {
 	w := newWorld(t)
 	w.sync(w.release(config("a", "1"), config("early", "1", wave(-1)), config("late", "1", wave(5)),
