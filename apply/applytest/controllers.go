@@ -22,7 +22,7 @@ type progress struct {
 	// emptied is set once a Namespace or CRD has deleted its content.
 	emptied bool
 
-	// For a Job: its current pod, one that is shutting down, the pods that have ended, and when it finished or may try again.
+	// For a Job or another workload: its current pod, one that is shutting down, the pods that have ended, and when it finished or may try again.
 	pod, stoppingPod  *entry
 	succeeded, failed int64
 	finishedAt        time.Time

@@ -82,6 +82,17 @@ func TestEachStartTakesTheNextBehavior(t *testing.T) {
 	equal(t, "outcomes", outcomes, []string{"Failed", "Complete", "Complete"})
 }
 
+func TestAStuckDeploymentHasAPodThatSaysWhy(t *testing.T) {
+	c := applytest.New()
+	c.Script("Deployment", "web", applytest.Behavior{Stuck: applytest.ImagePullFails}, applytest.Behavior{})
+	put(t, c, deployment())
+	c.Advance(time.Minute)
+	equal(t, "the pod names the obstacle", strings.Contains(fmt.Sprint(list(t, c, "Pod")[0]), "ImagePullBackOff"), true)
+	put(t, c, edited(deployment(), 2, "spec.replicas"))
+	c.Advance(time.Minute)
+	equal(t, "pods of a good generation", len(list(t, c, "Pod")), 0)
+}
+
 func TestFinishedJobExpires(t *testing.T) {
 	c := applytest.New()
 	ref := put(t, c, job("ttlSecondsAfterFinished: 10", ""))

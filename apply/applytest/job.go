@@ -94,34 +94,6 @@ func (c *Cluster) countEndedPod(job *entry) {
 	}
 }
 
-func (c *Cluster) stopPod(job *entry) {
-	if pod := job.work.pod; pod != nil {
-		job.work.pod, job.work.stoppingPod = nil, pod
-		c.terminate(pod, metav1.DeletePropagationBackground)
-	}
-}
-
-func (c *Cluster) createPod(job *entry) {
-	template := object.Map(job.content, "spec", "template")
-	key := object.Key{Kind: podKind.Kind, Namespace: job.key.Namespace, Name: job.key.Name + "-"}
-	pod := fields{"apiVersion": "v1", "kind": key.Kind, "spec": template["spec"], "metadata": fields{
-		"namespace":       key.Namespace,
-		"generateName":    key.Name,
-		"labels":          object.Field(template, "metadata", "labels"),
-		"annotations":     object.Field(template, "metadata", "annotations"),
-		"ownerReferences": controlledBy(job),
-	}}
-	if err := c.admit(builtinKinds()[podKind], key, pod); err != nil {
-		if account, named := accountOf(pod); named {
-			c.blocked[account] = append(c.blocked[account], job)
-		}
-		c.warn(job, "FailedCreate", "Error creating: "+err.Error())
-		return
-	}
-	job.work.pod = c.spawn(tree.With(pod, c.generateName(key, key.Name), "metadata", "name"))
-	job.work.pod.work = progress{behavior: job.work.behavior, started: true}
-}
-
 // expire deletes a finished Job after its TTL, in the foreground like the real controller.
 func (c *Cluster) expire(job *entry) {
 	if job.work.finishedAt.IsZero() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -23,6 +24,34 @@ func phaseOf(pod fields) string { return object.String(pod, "status", "phase") }
 func podHasEnded(pod fields) bool { return phaseOf(pod) == "Succeeded" || phaseOf(pod) == "Failed" }
 
 func gatesOf(pod fields) []fields { return object.Maps(pod, "spec", "schedulingGates") }
+
+func (c *Cluster) stopPod(owner *entry) {
+	if pod := owner.work.pod; pod != nil {
+		owner.work.pod, owner.work.stoppingPod = nil, pod
+		c.terminate(pod, metav1.DeletePropagationBackground)
+	}
+}
+
+func (c *Cluster) createPod(owner *entry) {
+	template := object.Map(owner.content, "spec", "template")
+	key := object.Key{Kind: podKind.Kind, Namespace: owner.key.Namespace, Name: owner.key.Name + "-"}
+	pod := fields{"apiVersion": "v1", "kind": key.Kind, "spec": template["spec"], "metadata": fields{
+		"namespace":       key.Namespace,
+		"generateName":    key.Name,
+		"labels":          object.Field(template, "metadata", "labels"),
+		"annotations":     object.Field(template, "metadata", "annotations"),
+		"ownerReferences": controlledBy(owner),
+	}}
+	if err := c.admit(builtinKinds()[podKind], key, pod); err != nil {
+		if account, named := accountOf(pod); named {
+			c.blocked[account] = append(c.blocked[account], owner)
+		}
+		c.warn(owner, "FailedCreate", "Error creating: "+err.Error())
+		return
+	}
+	owner.work.pod = c.spawn(tree.With(pod, c.generateName(key, key.Name), "metadata", "name"))
+	owner.work.pod.work = progress{behavior: owner.work.behavior, started: true}
+}
 
 // reconcilePod plays the scheduler and the kubelet.
 func (c *Cluster) reconcilePod(pod *entry) {

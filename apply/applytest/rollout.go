@@ -24,7 +24,12 @@ func (c *Cluster) rollOut(e *entry) {
 		if e.kind.definition != nil && !scripted {
 			return
 		}
+		c.stopPod(e)
 		e.work = progress{behavior: behavior, started: true, since: c.now, generation: generation}
+		// A workload gets a pod only where its status would show an obstacle.
+		if behavior.Stuck != "" && behavior.Stuck != Hangs && e.kind.definition == nil && object.Map(e.content, "spec", "template") != nil {
+			c.createPod(e)
+		}
 	} else if !e.work.finishedAt.IsZero() {
 		// What others write to the status of a settled object stays.
 		return

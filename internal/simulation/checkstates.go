@@ -166,7 +166,7 @@ func (d *driver) checkObstacle(why hooks.Diagnosis) {
 	l := d.current(why.Object)
 	switch why.Reason {
 	case hooks.ReasonHookRunning, hooks.ReasonHookSuspended, hooks.ReasonImagePull, hooks.ReasonUnschedulable:
-		d.require(l != nil && !l.succeeded && !l.failed || d.writes > 0, noticesInTime, "%s is awaited although it has ended", why.Object)
+		d.require(l != nil && !l.succeeded && !l.failed && (l.isWorkload() || !l.isHealthy()) || d.writes > 0, noticesInTime, "%s is awaited although it has ended", why.Object)
 	case hooks.ReasonNotHealthy:
 		d.require(l != nil && !l.isHealthy(), noticesInTime, "%s is awaited although it is healthy or gone", why.Object)
 		d.require(l == nil || !l.hasFailedForGood() || l.isTerminating(), failsForCause, "%s is awaited although it has failed for good", why.Object)
@@ -223,7 +223,7 @@ func (d *driver) checkFailure(next snapshot) {
 	case why.Reason == hooks.ReasonProtected:
 		d.require(d.disturbed || l != nil && d.claimOwnedBy(l) != nil, failsForCause, "%s holds no data", why.Object)
 	case why.Reason == hooks.ReasonRequestFailed:
-		d.require(d.disturbed && !d.outageUntil.IsZero(), failsForCause, "a passing error failed the run: %v", why)
+		d.require(d.disturbed && (d.storm || !d.outageUntil.IsZero()), failsForCause, "a passing error failed the run: %v", why)
 	default:
 		d.require(false, failsForCause, "nothing explains the failure %s: %v", why.Reason, why)
 	}

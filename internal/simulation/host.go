@@ -51,7 +51,9 @@ func (w *world) carryOut(op *operation) {
 
 // drive reports whether the operation came to its end.
 func (w *world) drive(r request) bool {
-	w.faultsLeft = 1 + w.IntN(6)
+	if w.faultsLeft = 1 + w.IntN(6); w.now.storm {
+		w.faultsLeft += 10
+	}
 	w.steps = 0
 	for w.violation == nil {
 		w.require(w.steps < mostSteps, endsInTime, "the operation is still going after %d steps", w.steps)

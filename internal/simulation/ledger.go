@@ -173,7 +173,7 @@ func (w *world) newLife(obj *unstructured.Unstructured) *life {
 	if i := slices.IndexFunc(w.lives, func(earlier *life) bool { return earlier.ref == l.ref }); i >= 0 {
 		l.id = w.lives[i].id
 	}
-	if owners := obj.GetOwnerReferences(); l.kind == "Pod" && len(owners) > 0 {
+	if owners := obj.GetOwnerReferences(); l.kind == "Pod" && len(owners) > 0 && owners[0].Kind == "Job" {
 		l.job = w.lifeOf(owners[0].UID)
 	}
 	w.lives = append(w.lives, l)

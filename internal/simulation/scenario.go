@@ -30,6 +30,8 @@ type weather struct {
 	// rivals covers drivers that are paused in mid-step, or step from an old state.
 	rivals     bool
 	staleReads bool
+	// storm makes every fault several times as likely.
+	storm bool
 	// stalled stops the garbage collector for good.
 	stalled bool
 }
@@ -106,6 +108,7 @@ func newScenario(seed uint64) *scenario {
 	s.passing = s.twinned || d.percent(60)
 	if !s.twinned {
 		s.meddling, s.rivals, s.staleReads, s.stalled = d.percent(55), d.percent(35), d.percent(12), d.percent(15)
+		s.storm = d.percent(30)
 		if d.percent(30) {
 			s.crdDelay = d.seconds(90)
 		}

@@ -101,6 +101,9 @@ func (w *world) require(holds bool, rule invariant, format string, args ...any) 
 
 // fault reports whether a fault of some kind strikes now, with a chance in thousandths.
 func (w *world) fault(possible bool, perMille int, name string) bool {
+	if w.now.storm {
+		perMille *= 4
+	}
 	if !possible || w.faultsLeft == 0 || w.IntN(1000) >= perMille {
 		return false
 	}
