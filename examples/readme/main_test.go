@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: install of shop/web: Succeeded (1 created)
+}
