@@ -56,6 +56,9 @@ func (s *session) planSync(op hooks.Operation, repair bool, removed []*entry) (*
 	opts.SkipHooks.All = opts.SkipHooks.All || repair
 	if s.release.Prune {
 		opts.Prune = s.prunable(removed)
+		for _, stub := range opts.Prune {
+			s.desired.scopes.followCRD(stub)
+		}
 	}
 	return hooks.NewPlan(s.desired.objects, op, opts)
 }

@@ -140,3 +140,10 @@ func TestObjectOfARetiredVersionIsStillPruned(t *testing.T) {
 	w.sync(pruning(w.release(config("a", "1"))))
 	w.wantLeft("a", recordName)
 }
+
+func TestObjectIsPrunedByTheSyncThatRetiresItsVersion(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(widgetCRD("v1"), widget("v1", "w")))
+	w.sync(pruning(w.release(widgetCRD("v2"))))
+	w.wantLeft(recordName, "widgets.example.com")
+}

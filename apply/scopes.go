@@ -95,6 +95,22 @@ func (sc *scopes) place(m *manifest, namespace string) {
 	}
 }
 
+// followCRD gives an object to be pruned a version that is served once the
+// manifests' CRD is applied. Under one that the CRD retires it would seem gone.
+func (sc *scopes) followCRD(stub *unstructured.Unstructured) {
+	kind := stub.GroupVersionKind().GroupKind()
+	if crd := sc.crds[kind]; crd != nil {
+		for _, version := range object.Maps(crd.Object, "spec", "versions") {
+			if object.Bool(version, "served") {
+				stub.SetGroupVersionKind(kind.WithVersion(object.String(version, "name")))
+				if object.Bool(version, "storage") {
+					return
+				}
+			}
+		}
+	}
+}
+
 func isNamespaced(mapping *meta.RESTMapping) bool {
 	return mapping.Scope == nil || mapping.Scope.Name() == meta.RESTScopeNameNamespace
 }

@@ -38,6 +38,7 @@ jobs:
       - run: make vet
       - run: make lint
       - run: make api-check
+      - run: make consume-check
 
   oldest-go:
     runs-on: ubuntu-latest
