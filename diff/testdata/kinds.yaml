@@ -229,3 +229,37 @@ spec:
   tuning: {level: 5, label: a}
   routes: [{host: a}, {host: b, weight: 2}]
   ports: [{port: 80, name: a}, {port: 53, protocol: UDP}, {port: 81}]
+---
+apiVersion: v1
+kind: ReplicationController
+spec: {replicas: 0, template: {metadata: {labels: {app: r}}, spec: {containers: [{name: a, image: "a@sha256:0000000000000000000000000000000000000000000000000000000000000000"}]}}}
+---
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: absent}, minReplicas: 2, maxReplicas: 5, targetCPUUtilizationPercentage: 60}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+spec: {controller: example.com/a, parameters: {kind: A, name: a}}
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+handler: a
+overhead: {podFixed: {cpu: 0.25}}
+scheduling: {nodeSelector: {a: a, b: b}}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+spec: {type: Limited, limited: {nominalConcurrencyShares: 1, limitResponse: {type: Queue, queuing: {queues: 16}}}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [none.example.com], apiVersions: [v1], operations: [CREATE], resources: [nothings]}]}
+  variables: [{name: a, expression: "1"}, {name: b, expression: "2"}]
+  validations: [{expression: "true", message: a}]
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata: {labels: {a: a}}
+spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: a, tolerations: []}}]}}}

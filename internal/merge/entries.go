@@ -97,12 +97,12 @@ func Union(a, b Fields) Fields {
 	return both
 }
 
-// Covers reports whether every field of part is in whole.
-func Covers(whole, part Fields) bool {
+// covers reports whether every field of part is in whole.
+func covers(whole, part Fields) bool {
 	for name := range part {
 		inWhole, found := whole[name].(Fields)
 		inPart, _ := part[name].(Fields)
-		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !Covers(inWhole, inPart) {
+		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !covers(inWhole, inPart) {
 			return false
 		}
 	}

@@ -178,11 +178,16 @@ func plain(value any, depth int) (result any, changed bool, err error) {
 		}
 		return items, true, nil
 	}
+	result, err = throughJSON(value)
+	return result, true, err
+}
+
+func throughJSON(value any) (result any, err error) {
 	encoded, err := json.Marshal(value)
 	if err != nil || kjson.Unmarshal(encoded, &result) != nil {
-		return nil, false, fmt.Errorf("a value of type %T has no JSON form", value)
+		return nil, fmt.Errorf("a value of type %T has no JSON form", value)
 	}
-	return result, true, nil
+	return result, nil
 }
 
 var errTooDeep = errors.New("the content is nested too deeply")

@@ -1,0 +1,164 @@
+package merge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/schema"
+	"github.com/keelson-sdk/keelson/internal/tree"
+)
+
+// overlay puts applied over live, unless list items would collapse.
+func overlay(t *schema.Type, live, applied any) (merged any, ok bool) {
+	if t != nil && t.Atomic {
+		return applied, true
+	}
+	switch live := live.(type) {
+	case map[string]any:
+		fields, isMap := applied.(map[string]any)
+		if len(live) == 0 || !isMap && applied != nil {
+			break
+		}
+		if applied == nil && (t == nil || t.Shape != schema.Object) {
+			return nil, false
+		}
+		result := maps.Clone(live)
+		for name, value := range fields {
+			if result[name], ok = overlay(t.Child(name), live[name], value); !ok {
+				return nil, false
+			}
+		}
+		return result, true
+	case []any:
+		if items, isList := applied.([]any); t.Associative() && len(live) > 0 && (isList || applied == nil) {
+			return overlayItems(t, live, items)
+		}
+	}
+	return applied, true
+}
+
+func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
+	positions := make(map[string]int, len(live))
+	var key []byte
+	for i, item := range live {
+		key = t.AppendItemKey(key[:0], item)
+		positions[string(key)] = i + 1 // Zero is no item.
+	}
+	if len(positions) < len(live) {
+		return nil, false
+	}
+	inLive, shared := make([]int, len(applied)), make([]bool, len(live))
+	for i, item := range applied {
+		key = t.AppendItemKey(key[:0], item)
+		if inLive[i] = positions[string(key)] - 1; inLive[i] >= 0 {
+			shared[inLive[i]] = true
+		}
+	}
+
+	// Applied items keep their order. Live's other items come out as the search
+	// for the next shared one passes them, and new items just before that one.
+	merged := make([]any, 0, len(live))
+	next, written := 0, 0
+	passTo := func(end int) {
+		for ; next < end; next++ {
+			if !shared[next] {
+				merged = append(merged, live[next])
+			}
+		}
+	}
+	for i, at := range inLive {
+		if at < 0 {
+			continue
+		}
+		both, ok := overlay(t.Elem, live[at], applied[i])
+		if !ok || tree.Empty(applied[i]) {
+			return nil, false
+		}
+		if at < next {
+			at = len(live) - 1
+		}
+		passTo(at + 1)
+		merged, written = append(append(merged, applied[written:i]...), both), i+1
+	}
+	passTo(len(live))
+	return append(merged, applied[written:]...), true
+}
+
+// release is what one manager owned below some value, what it owns now, and
+// what each of the others owns.
+type release struct {
+	before, now Fields
+	others      []Fields
+}
+
+func (r release) below(key string) release {
+	below := release{before: object.Map(r.before, key), now: object.Map(r.now, key)}
+	for _, fields := range r.others {
+		if node := object.Map(fields, key); node != nil {
+			below.others = append(below.others, node)
+		}
+	}
+	return below
+}
+
+// from removes what the manager gives up, if that is only single values and
+// whole list items that are its alone, from containers that it still fills.
+func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
+	if covers(r.now, r.before) {
+		return value, true
+	}
+	if len(r.now) == 0 || r.before[Self] != nil && r.now[Self] == nil {
+		return nil, false
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		fields := maps.Clone(value)
+		for key := range r.before {
+			name, isField := strings.CutPrefix(key, "f:")
+			child, present := value[name]
+			if !isField || !present {
+				continue
+			}
+			if fields[name], present, ok = r.below(key).settle(t.Child(name), child, false); !ok {
+				return nil, false
+			} else if !present {
+				delete(fields, name)
+			}
+		}
+		return fields, true
+	case []any:
+		if !t.Associative() {
+			return nil, false
+		}
+		items := make([]any, 0, len(value))
+		for _, item := range value {
+			item, present, ok := r.below(string(t.AppendItemKey(nil, item))).settle(t.Elem, item, true)
+			if !ok {
+				return nil, false
+			} else if present {
+				items = append(items, item)
+			}
+		}
+		return slices.Clip(items), true
+	}
+	return nil, false
+}
+
+func (r release) settle(t *schema.Type, value any, isItem bool) (rest any, present, ok bool) {
+	_, isMap := value.(map[string]any)
+	_, isList := value.([]any)
+	switch {
+	case r.before == nil:
+		return value, true, true
+	case r.now != nil && len(r.before) == 0:
+		return value, true, len(r.now) == 0 || r.now[Self] != nil
+	case r.now != nil:
+		rest, ok = r.from(t, value)
+		return rest, true, ok
+	case isItem:
+		return nil, false, len(r.others) == 0 && (len(r.before) == 0 || r.before[Self] != nil)
+	}
+	return nil, false, len(r.others) == 0 && len(r.before) == 0 && (!isMap && !isList || t != nil && t.Atomic)
+}
