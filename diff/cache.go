@@ -3,6 +3,7 @@ package diff
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -17,12 +18,44 @@ type verdictCache struct {
 	mu      sync.Mutex
 	entries map[digest]*list.Element
 	byUse   list.List
+	weight  int
 }
 
 type cachedVerdict struct {
 	key     digest
 	verdict *verdict
 	expires time.Time
+	weight  int
+}
+
+// bytesPerVerdict is the size at which a verdict counts as two.
+const bytesPerVerdict = 16 << 10
+
+func (v *verdict) weight() int {
+	bytes := roughSize(v.owned)
+	for _, e := range slices.Concat(v.edits, v.admission) {
+		bytes += roughSize(e.old) + roughSize(e.new) + len(e.path)*nodeSize
+	}
+	return 1 + bytes/bytesPerVerdict
+}
+
+const nodeSize = 64
+
+func roughSize(value any) int {
+	bytes := nodeSize
+	switch value := value.(type) {
+	case string:
+		bytes += len(value)
+	case map[string]any:
+		for name, child := range value {
+			bytes += len(name) + roughSize(child)
+		}
+	case []any:
+		for _, item := range value {
+			bytes += roughSize(item)
+		}
+	}
+	return bytes
 }
 
 func newVerdictCache(size int, now func() time.Time) *verdictCache {
@@ -32,16 +65,17 @@ func newVerdictCache(size int, now func() time.Time) *verdictCache {
 // get returns the verdict for key, and whether it came without calling ask.
 func (c *verdictCache) get(ctx context.Context, key digest, ask func() (*verdict, error)) (*verdict, bool, error) {
 	cached := true
-	v, err := c.flights.do(ctx, key, func() (*verdict, error) {
+	v, err := c.flights.do(ctx, key, func() (*verdict, bool, error) {
 		if v := c.find(key); v != nil {
-			return v, nil
+			return v, true, nil
 		}
 		cached = false
 		v, err := ask()
-		if err == nil {
-			c.put(key, v)
+		if err != nil {
+			return nil, ctx.Err() == nil && !dependsOnCaller(err), err
 		}
-		return v, err
+		c.put(key, v)
+		return v, v.fallback != FallbackForbidden, nil
 	})
 	return v, cached, err
 }
@@ -66,50 +100,53 @@ func (c *verdictCache) put(key digest, v *verdict) {
 	if v.lifetime <= 0 || c.size <= 0 {
 		return
 	}
+	weight := min(v.weight(), c.size)
 	now := c.now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if element := c.entries[key]; element != nil {
 		c.remove(element)
 	}
-	c.entries[key] = c.byUse.PushFront(cachedVerdict{key, v, now.Add(v.lifetime)})
-	for len(c.entries) > c.size || !now.Before(c.byUse.Back().Value.(cachedVerdict).expires) {
+	c.entries[key] = c.byUse.PushFront(cachedVerdict{key, v, now.Add(v.lifetime), weight})
+	c.weight += weight
+	for c.weight > c.size || !now.Before(c.byUse.Back().Value.(cachedVerdict).expires) {
 		c.remove(c.byUse.Back())
 	}
 }
 
 func (c *verdictCache) remove(element *list.Element) {
-	delete(c.entries, c.byUse.Remove(element).(cachedVerdict).key)
+	entry := c.byUse.Remove(element).(cachedVerdict)
+	delete(c.entries, entry.key)
+	c.weight -= entry.weight
 }
 
-// flights runs one call at a time for each key, and gives its outcome to all who wait.
+// flights runs one call at a time for each key. Those who wait get its outcome
+// if the call says that it holds for them too, and take their own turn otherwise.
 type flights[K comparable, V any] struct {
 	mu      sync.Mutex
 	running map[K]*flight[V]
 }
 
 type flight[V any] struct {
-	done  chan struct{}
-	value V
-	err   error
-	// valid is false if the call ended by its own caller's context, or a panic.
-	valid bool
+	done   chan struct{}
+	value  V
+	err    error
+	shared bool
 }
 
-func (f *flights[K, V]) do(ctx context.Context, key K, call func() (V, error)) (value V, err error) {
+func (f *flights[K, V]) do(ctx context.Context, key K, call func() (value V, shared bool, err error)) (value V, err error) {
 	for {
 		current, leads := f.join(key)
 		if leads {
 			defer f.land(key, current)
-			current.value, current.err = call()
-			current.valid = current.err == nil || ctx.Err() == nil
+			current.value, current.shared, current.err = call()
 			return current.value, current.err
 		}
 		select {
 		case <-ctx.Done():
 			return value, ctx.Err()
 		case <-current.done:
-			if current.valid {
+			if current.shared {
 				return current.value, current.err
 			}
 		}

@@ -23,7 +23,7 @@ func costCases(t testing.TB) []costCase {
 	return []costCase{
 		{"in sync", large, live, diff.StepWalk, 50},
 		{"ignored replicas", large, scaled, diff.StepWalk, 120},
-		{"changed image", edited(t, asJSON(large), "a:1", "a:2"), live, diff.StepMerge, 1500},
+		{"changed image", edited(t, asJSON(large), "a:1", "a:2"), live, diff.StepMerge, 1200},
 	}
 }
 

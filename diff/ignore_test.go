@@ -76,6 +76,22 @@ func TestItemsWithNoSchemaMatchByName(t *testing.T) {
 	inEveryMode(t, ignore, edited(t, rollout, "[{", "[{name: first}, {"), live, "spec.containers[name=web].image", "add spec.containers[name=first] <nil> -> map[name:first]")
 }
 
+func TestEquivalentValueIsNotClaimedBack(t *testing.T) {
+	const thing = `{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}, spec: {cpu: 1000m, size: 1}}`
+	live := updated(t, "operator", applied(t, "keelson", parse(t, thing), nil), "1", "spec", "cpu")
+	quantities, err := normalize.ParseArgoCDConfig([]byte(`{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm},
+	  data: {resource.customizations.knownTypeFields.example.com_Thing: "[{field: spec.cpu, type: core/Quantity}]"}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	differ := diff.New(diff.Options{DryRunner: holding(&live)})
+	if result := mustDiff(t, differ.WithIgnore(quantities), parse(t, thing), live); !result.UpToDate() {
+		t.Errorf("got %s", asJSON(result))
+	}
+	// The cached verdict serves other rules too.
+	wantChanges(t, mustDiff(t, differ, parse(t, thing), live), "change spec.cpu 1 -> 1000m")
+}
+
 func TestFailingRuleIsAnError(t *testing.T) {
 	differ := local().WithIgnore(rules(t, `[{kind: Deployment, jqPathExpressions: ['.spec.replicas[]']}]`))
 	if result, err := differ.Diff(t.Context(), edited(t, web, "web:1", "web:2"), applied(t, "keelson", parse(t, web), nil)); err == nil {

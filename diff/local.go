@@ -155,7 +155,12 @@ func (j *job) builtinProblems(ctx context.Context, kind *schema.Kind) (schema.Pr
 	if !slices.ContainsFunc(problems, isUnknownField) {
 		return problems, nil
 	}
-	served, err := j.schemas.fromCluster(ctx, j.gvk, func(*schema.Kind) staleness { return current })
+	served, err := j.schemas.fromCluster(ctx, j.gvk, func(served *schema.Kind) staleness {
+		if slices.ContainsFunc(served.Type.Validate(j.manifest), isUnknownField) {
+			return checkSoon
+		}
+		return current
+	})
 	if served == nil {
 		return problems, err
 	}

@@ -55,8 +55,9 @@ type Options struct {
 	// Concurrency bounds the dry runs in flight. The default is 8.
 	Concurrency int
 
-	// CacheSize bounds the number of cached verdicts. The default is 10,000, and
-	// a negative size turns the cache off.
+	// CacheSize bounds the number of cached verdicts, of which a large one counts
+	// once for every 16 KiB. The default is 10,000, and a negative size turns the
+	// cache off.
 	CacheSize int
 
 	// CacheTTL bounds the age of a cached verdict or schema, and so how long a

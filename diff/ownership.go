@@ -16,6 +16,9 @@ type ownership struct {
 	t                *schema.Type
 	before           map[string]any
 	ignored, changed *pathSet
+	// respelled differ before a rule makes them equal. Claiming them back would
+	// start a fight with whoever respells them.
+	respelled *pathSet
 }
 
 // reportable drops the ownership that a diff does not speak of.
@@ -88,6 +91,7 @@ func (o ownership) visit(t *schema.Type, fields merge.Fields, value any, at path
 		case o.ignored.follow(p).label(changed) != "":
 		case !whole:
 			o.visit(t, below, value, p, found)
+		case o.respelled.follow(p) != nil:
 		case changed == nil || !o.result.Changed():
 			found(p, value)
 		}

@@ -153,15 +153,11 @@ func TestReadOnlyAccountGetsADiff(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := &counted{DryRunner: reader}
-	differ := diff.New(diff.Options{DryRunner: server, Schemas: reader})
-	for range 2 {
-		result := mustDiff(t, differ, edited(t, manifest, "size: 1", "size: 2"), live)
-		if wantChanges(t, result, "change spec.size 1 -> 2"); result.Fallback != diff.FallbackForbidden {
-			t.Errorf("got %s", asJSON(result))
-		}
+	differ := diff.New(diff.Options{DryRunner: reader})
+	result := mustDiff(t, differ, edited(t, manifest, "size: 1", "size: 2"), live)
+	if wantChanges(t, result, "change spec.size 1 -> 2"); result.Fallback != diff.FallbackForbidden {
+		t.Errorf("got %s", asJSON(result))
 	}
-	wantCalls(t, server, 1)
 
 	differ = diff.New(diff.Options{DryRunner: admin})
 	if result := mustDiff(t, differ, edited(t, manifest, namespace, "missing"), nil); result.Fallback != diff.FallbackNamespaceMissing {

@@ -15,12 +15,13 @@ import (
 func (j *job) report(ctx context.Context, out outcome) ([]edit, error) {
 	before, after := out.before, out.after
 	var ignoredBefore, ignoredAfter *pathSet
+	var respelled bool
 	if j.opts.Ignore != nil {
 		var err error
-		if before, err = j.canonical(before); err != nil {
+		if before, err = j.canonical(before, &respelled); err != nil {
 			return nil, err
 		}
-		if after, err = j.canonical(after); err != nil {
+		if after, err = j.canonical(after, &respelled); err != nil {
 			return nil, err
 		}
 		if ignoredBefore, err = j.ignoredIn(ctx, j.asLive(before), after); err != nil {
@@ -46,6 +47,9 @@ func (j *job) report(ctx context.Context, out outcome) ([]edit, error) {
 	if j.result.Step != StepCompare {
 		j.noteClashes(counted, before, mask)
 		owners := ownership{job: j, t: out.kind.Type, before: before, ignored: ignoredBefore, changed: touchedBy(edits)}
+		if respelled {
+			owners.respelled = touchedBy(differences(out.kind.Type, out.before, out.after, nil, nil))
+		}
 		owners.reportChanges(out.owned, mask)
 		owners.reportForeign(out.owned, mask)
 	}
@@ -182,11 +186,13 @@ func valueAt(value any, p path) any {
 	return value
 }
 
-func (j *job) canonical(content map[string]any) (map[string]any, error) {
-	obj, err := j.opts.Ignore.Canonical(wrap(content))
-	if err != nil || obj == nil {
+func (j *job) canonical(content map[string]any, respelled *bool) (map[string]any, error) {
+	given := wrap(content)
+	obj, err := j.opts.Ignore.Canonical(given)
+	if err != nil || obj == nil || obj == given {
 		return content, err
 	}
+	*respelled = true
 	content, _, err = tree.Plain(obj.Object)
 	return content, err
 }

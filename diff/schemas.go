@@ -144,7 +144,10 @@ func (c *schemaCache) fromCluster(ctx context.Context, gvk kschema.GroupVersionK
 			return kind, nil
 		}
 	}
-	doc, err := c.flights.do(ctx, gv, func() (document, error) { return c.fetch(ctx, gv) })
+	doc, err := c.flights.do(ctx, gv, func() (document, bool, error) {
+		doc, err := c.fetch(ctx, gv)
+		return doc, err == nil, err
+	})
 	return findKind(doc.kinds, gvk), err
 }
 

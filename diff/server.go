@@ -18,8 +18,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// fallbackLifetime is how long a server that would not answer is left alone.
-const fallbackLifetime = time.Minute
+// webhookRest is how long a webhook that did not answer is left alone.
+const webhookRest = 30 * time.Second
 
 // verdict is what is kept of a dry run. It shares nothing with any object.
 type verdict struct {
@@ -148,9 +148,9 @@ func (in *inquiry) ask(ctx context.Context) (*verdict, error) {
 		if v.fallback = in.fallbackFor(err); v.fallback == "" {
 			return nil, err
 		}
-		v.detail, v.lifetime = in.confidential().Text(err.Error()), min(v.lifetime, fallbackLifetime)
-		if v.fallback == FallbackNamespaceMissing || v.fallback == FallbackKindMissing {
-			v.lifetime = 0 // The same sync is likely to create it.
+		// The other reasons cost the server little, and may not hold for the next caller.
+		if v.detail, v.lifetime = in.confidential().Text(err.Error()), 0; v.fallback == FallbackWebhook {
+			v.lifetime = min(in.opts.CacheTTL, webhookRest)
 		}
 	}
 	return v, nil
@@ -231,6 +231,12 @@ func restrict(t *schema.Type, whole, manifest any) any {
 		return kept
 	}
 	return whole
+}
+
+// dependsOnCaller reports a refusal that another user might not get. A DryRunner
+// may take its credentials from the context.
+func dependsOnCaller(err error) bool {
+	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || strings.Contains(err.Error(), " denied ")
 }
 
 func (in *inquiry) fallbackFor(err error) Fallback {

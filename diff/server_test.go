@@ -140,6 +140,26 @@ func TestOneCallersCancellationIsNotAnothers(t *testing.T) {
 	}
 }
 
+func TestOneCallersRightsAreNotAnothers(t *testing.T) {
+	started, release := make(chan struct{}), make(chan struct{})
+	var calls atomic.Int64
+	differ := diff.New(diff.Options{DryRunner: diff.DryRunFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
+		if calls.Add(1) > 1 {
+			return obj, nil
+		}
+		close(started)
+		<-release
+		return nil, apierrors.NewForbidden(kschema.GroupResource{}, "web", errors.New("cannot patch"))
+	})})
+	desired, first := parse(t, web), make(chan diff.Result)
+	go func() { result, _ := differ.Diff(t.Context(), desired, nil); first <- result }()
+	<-started
+	time.AfterFunc(10*time.Millisecond, func() { close(release) })
+	if second := mustDiff(t, differ, desired, nil); second.Step != diff.StepDryRun || (<-first).Fallback != diff.FallbackForbidden {
+		t.Errorf("got %s", asJSON(second))
+	}
+}
+
 func TestFallbacks(t *testing.T) {
 	live, desired := applied(t, "keelson", parse(t, web), nil), edited(t, web, "web:1", "web:2")
 	deployments := kschema.GroupResource{Group: "apps", Resource: "deployments"}

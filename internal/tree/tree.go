@@ -101,21 +101,16 @@ func CopyMap(fields map[string]any) map[string]any {
 // With returns fields with value at path, or with nothing there if value is nil.
 // It copies the maps on the way, and shares the rest.
 func With(fields map[string]any, value any, path ...string) map[string]any {
-	current, present := fields[path[0]]
-	if len(path) > 1 {
-		child, _ := current.(map[string]any)
-		if child == nil && value == nil {
-			return fields
-		}
-		value = With(child, value, path[1:]...)
-	}
-	if value == nil && !present {
-		return fields
-	}
 	copied := make(map[string]any, len(fields)+1)
 	maps.Copy(copied, fields)
-	if copied[path[0]] = value; value == nil {
+	switch child, _ := fields[path[0]].(map[string]any); {
+	case len(path) > 1 && (child != nil || value != nil):
+		copied[path[0]] = With(child, value, path[1:]...)
+	case len(path) > 1:
+	case value == nil:
 		delete(copied, path[0])
+	default:
+		copied[path[0]] = value
 	}
 	return copied
 }
