@@ -77,6 +77,9 @@ func (s *step) remember(index int, t *task, live *unstructured.Unstructured) {
 	}
 	c := &s.state.Cursor
 	entry := written{Stage: t.stage, Task: index, UID: live.GetUID(), Generation: live.GetGeneration()}
+	if observed, _ := object.Int(live.Object, "status", "observedGeneration"); observed < entry.Generation {
+		entry.OldFailure = rolloutFailedAt(live)
+	}
 	if !s.isHealthy(live) {
 		c.Unready = append(c.Unready, entry)
 	}

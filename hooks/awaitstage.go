@@ -81,7 +81,9 @@ func (w *work) awaitOrdinary(entry *written, explain bool) (r result, silent boo
 	if live.GetGeneration() < entry.Generation {
 		return notHealthy(t.ref, "the last read is older than the write"), false
 	}
-	r, silent = w.judge(t, t.ref, live)
+	if r, silent = w.judge(t, t.ref, live); r.kind == failed && entry.OldFailure != "" && entry.OldFailure == rolloutFailedAt(live) {
+		r = notHealthy(t.ref, "its status still reports the failure of the rollout before this one")
+	}
 	switch {
 	case r.kind == finished && w.isHealthy(live):
 		w.emit(Event{Type: EventHealthy, Object: t.ref, UID: entry.UID})
@@ -90,6 +92,12 @@ func (w *work) awaitOrdinary(entry *written, explain bool) (r result, silent boo
 	}
 	// A new object's controller has had no time to be silent.
 	return r, silent && !replaced
+}
+
+// rolloutFailedAt dates a Deployment's failure. On a return to an earlier
+// template, its controller reports the new generation before it drops that.
+func rolloutFailedAt(live *unstructured.Unstructured) string {
+	return object.String(condition(live, "Progressing", "False"), "lastUpdateTime")
 }
 
 func (s *step) isHealthy(live *unstructured.Unstructured) bool {
@@ -106,6 +114,9 @@ func (w *work) judge(t *task, ref Ref, live *unstructured.Unstructured) (r resul
 		return result{}, false
 	case verdict.Final:
 		r.kind = failed
+		if t.isWorkload() {
+			r.why.Remedy = "See its logs. It will not run again until it is deleted or changed."
+		}
 	case verdict.Reason == health.ReasonNoStatus:
 		return r, true
 	case verdict.Reason == health.ReasonLastRunFailed:

@@ -41,6 +41,10 @@ func (w *work) remove(ref Ref, live *unstructured.Unstructured) result {
 		return stillThere(ref, live)
 	}
 	opts := DeleteOptions{UID: live.GetUID(), ResourceVersion: live.GetResourceVersion(), Propagation: metav1.DeletePropagationBackground}
+	if inForeground && len(finalizers) == 1 {
+		// The server answers Conflict to any version when the delete itself drops the last finalizer.
+		opts.ResourceVersion = ""
+	}
 	if orphans {
 		// A background delete would strip the finalizer and take the dependents that it is there to save.
 		opts.Propagation = metav1.DeletePropagationOrphan

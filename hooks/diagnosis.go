@@ -133,9 +133,10 @@ func (d Diagnosis) String() string {
 	if d.TimedOut {
 		out.WriteString("timed out: ")
 	}
-	out.WriteString(d.Message)
-	if d.Remedy != "" {
-		out.WriteString(". " + d.Remedy)
+	if d.Remedy == "" {
+		out.WriteString(d.Message)
+	} else {
+		out.WriteString(strings.TrimSuffix(d.Message, ".") + ". " + d.Remedy)
 	}
 	return safetext.Line(out.String())
 }

@@ -42,12 +42,17 @@ func unexpiring(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	return obj
 }
 
-// startPatch lifts our gate and nobody else's. It holds only for the version
-// read: since then the Job may have been started and suspended again by someone
-// else, and a Pod's list of gates, which the patch replaces, may have changed.
-func startPatch(live *unstructured.Unstructured) map[string]any {
-	metadata := map[string]any{"resourceVersion": live.GetResourceVersion(), "annotations": map[string]any{object.GatedAnnotation: nil}}
-	if object.KeyOf(live).IsJob() {
+// startPatch lifts our gate and nobody else's. A late start holds only for the
+// version read, since by now a Job may have been started and then suspended by
+// someone else. A prompt one would lose to the Job controller's first status.
+func startPatch(live *unstructured.Unstructured, late bool) map[string]any {
+	isJob := object.KeyOf(live).IsJob()
+	metadata := map[string]any{"annotations": map[string]any{object.GatedAnnotation: nil}}
+	// A merge patch replaces a Pod's whole list of gates, so that must always be the one read.
+	if late || !isJob {
+		metadata["resourceVersion"] = live.GetResourceVersion()
+	}
+	if isJob {
 		return map[string]any{"metadata": metadata, "spec": map[string]any{"suspend": false}}
 	}
 	gates := slices.DeleteFunc(object.Maps(live.Object, "spec", "schedulingGates"), func(gate map[string]any) bool {

@@ -46,6 +46,7 @@ func TestAStaleReadDoesNotResumeAJobThatSomeoneSuspended(t *testing.T) {
 	stale := s.live("Job migrate")
 	s.until(plan, s.saw(hooks.EventHookStarted))
 	must(t, s.Edit(named("Job migrate"), "queue", field("spec.suspend", "true")))
+	s.Advance(time.Minute)
 
 	s.machine.Getter = hooks.GetterFunc(func(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) (*unstructured.Unstructured, error) {
 		if old := stale; old != nil {
@@ -165,4 +166,23 @@ func TestRunOnAVirtualClockAlwaysTakesTheSameTime(t *testing.T) {
 		took = append(took, state.EndedAt.Sub(state.StartedAt.Time))
 	}
 	wantEqual(t, "durations", slices.Compact(took), []time.Duration{2 * time.Second})
+}
+
+func TestARollbackOutlastsTheFailureOfTheRolloutBeforeIt(t *testing.T) {
+	s := newScene(t)
+	s.given(planOf(t, hooks.Install, object("Deployment web")))
+	s.Script("Deployment", "web", applytest.Behavior{Stuck: applytest.Hangs})
+	reports := func(generation int, failedAt string) {
+		must(t, s.Edit(named("Deployment web"), "controller", field("status", fmt.Sprintf(`{observedGeneration: %d,
+			conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded, lastUpdateTime: %q}]}`, generation, failedAt))))
+	}
+	reports(1, "2030-01-01T00:10:00Z")
+	plan := planOf(t, hooks.Rollback, object("Deployment web", field("spec.replicas", "2")))
+	s.until(plan, s.saw(hooks.EventUpdated))
+
+	reports(2, "2030-01-01T00:10:00Z")
+	s.step(plan)
+	wantDiagnosis(t, s.state.Waits, hooks.ReasonNotHealthy, "the rollout before this one")
+	reports(2, "2030-01-01T00:20:00Z")
+	s.fails(plan, hooks.ReasonNotHealthy, "ProgressDeadlineExceeded")
 }

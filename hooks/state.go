@@ -153,6 +153,8 @@ type written struct {
 	Task       int       `json:"task,omitempty"`
 	UID        types.UID `json:"uid,omitempty"`
 	Generation int64     `json:"generation,omitempty"`
+	// OldFailure is when a Deployment's rollout before this one timed out.
+	OldFailure string `json:"oldFailure,omitempty"`
 }
 
 // unexpiringJob holds enough of the plan to restore a time to live without it.

@@ -115,7 +115,8 @@ func (w *work) followWorkload(h *HookState) result {
 	if r := w.restoreSupporting(h); r.kind != finished {
 		return r
 	}
-	if live, err = w.patch(h.Object, h.UID, startPatch(live)); err != nil {
+	late := w.now.Sub(h.Cursor.Since.Time) > time.Second
+	if live, err = w.patch(h.Object, h.UID, startPatch(live, late)); err != nil {
 		return fromError(h.Object, "start", err)
 	}
 	if live == nil {
@@ -125,7 +126,7 @@ func (w *work) followWorkload(h *HookState) result {
 	w.emit(Event{Type: EventHookStarted, Object: h.Object, UID: h.UID})
 	// The wait has been in the state since the hook was created, and is announced only now.
 	w.formerWaits = slices.DeleteFunc(slices.Clone(w.formerWaits), func(wait Diagnosis) bool { return wait.Object == h.Object })
-	if w.now.Sub(h.Cursor.Since.Time) > time.Second {
+	if late {
 		// The time that it stood waiting for a driver is not the hook's.
 		h.Cursor.Since = w.stamp()
 	}

@@ -40,8 +40,19 @@ func (c *Cluster) delete(ref hooks.Ref, opts hooks.DeleteOptions) error {
 	if e.key == namespaceKey("default") || e.key == namespaceKey("kube-system") {
 		return apierrors.NewForbidden(e.kind.resource(), ref.Name, errors.New("this namespace may not be deleted"))
 	}
+	if opts.ResourceVersion != "" && dropsLastFinalizer(e, opts.Propagation) {
+		// The real server loses the version on this path, and then finds that it does not match.
+		return apierrors.NewConflict(e.kind.resource(), ref.Name,
+			fmt.Errorf("precondition failed: ResourceVersion in precondition: , ResourceVersion in object meta: %s", opts.ResourceVersion))
+	}
 	c.terminate(e, opts.Propagation)
 	return nil
+}
+
+func dropsLastFinalizer(e *entry, policy metav1.DeletionPropagation) bool {
+	held := finalizersOf(e.content)
+	return policy == metav1.DeletePropagationBackground && len(held) == 1 && e.kind.GroupKind != namespaceKind && !e.work.stopping &&
+		(held[0] == metav1.FinalizerDeleteDependents || held[0] == metav1.FinalizerOrphanDependents)
 }
 
 // terminate starts to delete e. A stated policy replaces the collector's

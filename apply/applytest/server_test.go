@@ -196,6 +196,13 @@ var serverBehaviors = map[string]func(s *session){
 		s.is(s.patch(`{"metadata":{"finalizers":["example.com/late"]}}`), "Invalid")
 		s.is(s.delete(metav1.DeletePropagationBackground), "gone")
 	},
+	"no version matches when a delete drops the last finalizer": func(s *session) {
+		s.apply(configMap("a"))
+		s.delete(metav1.DeletePropagationForeground)
+		opts := hooks.DeleteOptions{ResourceVersion: s.last.GetResourceVersion(), Propagation: metav1.DeletePropagationBackground}
+		s.is(s.answer(s.last, s.client.Delete(s.Context(), hooks.RefOf(s.last), opts)), "Conflict")
+		s.is(s.delete(metav1.DeletePropagationBackground), "gone")
+	},
 	"a foreign finalizer stays": func(s *session) {
 		s.apply(edited(configMap("a"), []string{"example.com/hold"}, "metadata.finalizers"))
 		s.is(s.delete(metav1.DeletePropagationForeground), "example.com/hold foregroundDeletion")

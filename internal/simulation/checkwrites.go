@@ -59,7 +59,8 @@ func (w *world) checkChange(d *driver, l *life, before, after *unstructured.Unst
 	if before != nil && after != nil {
 		w.require(slices.Equal(lastingFinalizers(before), lastingFinalizers(after)), honestOutcome, "the finalizers of %s changed from %v to %v", l, before.GetFinalizers(), after.GetFinalizers())
 	} else if before != nil {
-		w.require(len(lastingFinalizers(before)) == 0, honestOutcome, "%s went despite its finalizers", l)
+		// The delete that lifts foregroundDeletion can carry no version, so it misses an orphan that has just taken its place.
+		w.require(len(lastingFinalizers(before)) == 0 || d.disturbed && l.hasFinalizer("orphan"), honestOutcome, "%s went despite its finalizers", l)
 	}
 	switch d.verb {
 	case applytest.Delete:

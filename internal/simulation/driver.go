@@ -255,7 +255,7 @@ func (d *driver) Delete(ctx context.Context, ref hooks.Ref, opts hooks.DeleteOpt
 	d.require(opts.UID != "", prunesOnlyOurs, "the delete of %s has no UID precondition", ref)
 	d.require(opts.Propagation != "" && opts.Propagation != "Foreground", survivesCollector, "the delete of %s has the propagation %q", ref, opts.Propagation)
 	return d.call(applytest.Delete, ref, func() error {
-		if l := d.lifeOf(opts.UID); l != nil && !l.gone && l.isTerminating() && opts.ResourceVersion == l.obj.GetResourceVersion() {
+		if l := d.lifeOf(opts.UID); l != nil && !l.gone && l.isTerminating() && !d.disturbed {
 			d.require(!l.hasFinalizer("orphan"), keptStays, "%s holds the orphan finalizer and is deleted again", l)
 		}
 		return d.cluster.Delete(ctx, ref, opts)
