@@ -1,0 +1,114 @@
+package e2e_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/keelson-sdk/keelson/hooks"
+)
+
+func TestKeyRemovedFromStringDataGoes(t *testing.T) {
+	s := newScene(t)
+	s.sync(builtin("Secret", "login", "stringData: {a: one, b: two}\ndata: {c: dGhyZWU=}"))
+	s.sync(builtin("Secret", "login", "stringData: {a: one}"))
+	s.wantField("Secret/login", "data", map[string]any{"a": "b25l"})
+	s.sync(builtin("Secret", "login", ""))
+	s.wantField("Secret/login", "data", nil)
+}
+
+func TestImmutableChangeRecreatesOnlyWhenAsked(t *testing.T) {
+	statefulSet := func(serviceName string) string {
+		return builtin("StatefulSet", "x", "spec: {serviceName: "+serviceName+`, selector: {matchLabels: {app: x}},
+  template: {metadata: {labels: {app: x}}, spec: {containers: [{name: main, image: "db:1"}]}}}`)
+	}
+	roleBinding := func(role string) string {
+		return builtin("RoleBinding", "x", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "+role+"}")
+	}
+	for kind, versions := range map[string][2]string{
+		"Deployment":  {deployment("x", "shop:1", ""), strings.ReplaceAll(deployment("x", "shop:1", ""), "app: x", "app: other")},
+		"Job":         {job("x", "shop:1", ""), job("x", "shop:2", "")},
+		"Service":     {service("x", ""), service("x", "clusterIP: None")},
+		"ConfigMap":   {configMap("x", "a: one") + "\nimmutable: true", configMap("x", "a: two") + "\nimmutable: true"},
+		"Secret":      {builtin("Secret", "x", "type: Opaque"), builtin("Secret", "x", "type: example.com/other")},
+		"StatefulSet": {statefulSet("one"), statefulSet("two")},
+		"RoleBinding": {roleBinding("view"), roleBinding("edit")},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			s := newScene(t)
+			s.sync(versions[0])
+			first := s.live(kind + "/x").GetUID()
+			diagnosed(t, s.refused(versions[1]), hooks.ReasonImmutable, kind)
+
+			s.Policy.RecreateImmutable = true
+			s.sync(versions[1])
+			if s.live(kind+"/x").GetUID() == first {
+				t.Error("the object was not re-created")
+			}
+			s.delete()
+			equal(t, "the object after a delete", s.get(kind+"/x"), nil)
+		})
+	}
+}
+
+func TestReplaceWithForceRecreatesOneObject(t *testing.T) {
+	s := newScene(t)
+	s.sync(job("seed", "shop:1", "", syncOptions("Replace=true,Force=true")))
+	s.sync(job("seed", "shop:2", "", syncOptions("Replace=true,Force=true")))
+	equal(t, "the Job's runs", s.jobRuns(), []string{"seed shop:1", "seed shop:2"})
+}
+
+func TestInvalidChangeNeverCostsTheRunningObject(t *testing.T) {
+	s := newScene(t)
+	s.Policy.RecreateImmutable = true
+	s.sync(deployment("web", "shop:1", ""), job("seed", "shop:1", ""))
+	before := s.live("Deployment/web").GetUID()
+	for _, invalid := range []string{
+		deployment("web", "shop:1", "replicas: -1"),
+		deployment("web", "shop:1", "replicas: -1", syncOptions("Replace=true,Force=true")),
+		strings.Replace(deployment("web", "shop:1", ""), "app: web", "app: other", 1),
+	} {
+		_, err := s.trySync(invalid, job("seed", "shop:1", ""))
+		diagnosed(t, err, hooks.ReasonInvalid)
+		equal(t, "the Deployment's UID", s.live("Deployment/web").GetUID(), before)
+	}
+}
+
+func TestClaimIsNotRecreatedWithoutItsOwnOptIn(t *testing.T) {
+	s := newScene(t)
+	s.NoWait, s.Policy.RecreateImmutable = true, true
+	s.sync(claim("data", "slow"))
+	before := s.live("PersistentVolumeClaim/data").GetUID()
+	_, err := s.trySync(claim("data", "fast"))
+	diagnosed(t, err, hooks.ReasonProtected)
+	equal(t, "the claim's UID", s.live("PersistentVolumeClaim/data").GetUID(), before)
+}
+
+// The server's defaults for the old form belong to no manager, so an apply alone would leave them.
+func TestChangesThatClashWithEarlierDefaults(t *testing.T) {
+	for name, change := range map[string]struct{ before, after, object, path, want string }{
+		"to the Recreate strategy": {
+			deployment("web", "shop:1", ""), deployment("web", "shop:1", "strategy: {type: Recreate}"),
+			"Deployment/web", "spec.strategy.type", "Recreate",
+		},
+		"from a node port": {service("web", "type: NodePort"), service("web", ""), "Service/web", "spec.type", "ClusterIP"},
+		"from session affinity": {
+			service("web", "sessionAffinity: ClientIP"), service("web", ""), "Service/web", "spec.sessionAffinity", "None",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.sync(change.before)
+			s.sync(change.after)
+			s.wantField(change.object, change.path, change.want)
+		})
+	}
+}
+
+func TestDriftIsRepairedWithoutHooks(t *testing.T) {
+	s := newScene(t)
+	s.sync(shop(1)...)
+	s.patch("ConfigMap/settings", "by-hand", `{"data": {"version": "edited"}, "metadata": {"labels": null, "annotations": null}}`)
+	s.sync(shop(1)...)
+	s.wantShop(1)
+	equal(t, "the hooks' runs", s.jobRuns(), []string{"migrate shop:1", "notify shop:1"})
+}
