@@ -158,10 +158,16 @@ func (d *Diagnosis) DeepCopy() *Diagnosis {
 	if d == nil {
 		return nil
 	}
-	copied := *d
-	copied.Finalizers = append([]Finalizer(nil), d.Finalizers...)
-	copied.APIStatus = d.APIStatus.DeepCopy()
-	return &copied
+	copied := &Diagnosis{}
+	d.DeepCopyInto(copied)
+	return copied
+}
+
+// DeepCopyInto is DeepCopy in the form that generated Kubernetes types call.
+func (d *Diagnosis) DeepCopyInto(out *Diagnosis) {
+	*out = *d
+	out.Finalizers = append([]Finalizer(nil), d.Finalizers...)
+	out.APIStatus = d.APIStatus.DeepCopy()
 }
 
 func copyDiagnoses(list []Diagnosis) []Diagnosis {

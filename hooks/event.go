@@ -53,6 +53,8 @@ type Event struct {
 	Phase     Phase      `json:"phase,omitempty"`
 	Outcome   Outcome    `json:"outcome,omitempty"`
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+	// Elapsed is how long the run or hook took, in the event that ends it.
+	Elapsed time.Duration `json:"elapsed,omitempty"`
 	// Logs are what a hook printed, if its output-log policy asks for them.
 	// Secret values are masked and control characters escaped.
 	Logs string `json:"logs,omitempty"`

@@ -63,11 +63,11 @@ func (s *step) advanceHook(h *HookState, attempt func(*work) result) result {
 	r = s.settle(r, &h.Cursor.Since, s.timeoutOf(h))
 	switch {
 	case r.kind == finished && !h.ended():
+		if h.isWorkload() {
+			w.emit(Event{Type: EventHookSucceeded, Object: h.Object, UID: h.UID, Elapsed: s.elapsed(h.Cursor.Since), Logs: w.logsOnSuccess(h)})
+		}
 		h.moveTo(HookSucceeded)
 		s.progressed = true
-		if h.isWorkload() {
-			w.emit(Event{Type: EventHookSucceeded, Object: h.Object, UID: h.UID, Logs: w.logsOnSuccess(h)})
-		}
 	case r.kind == failed && r.laterRun == 0:
 		r.why = w.failHook(h, r.why)
 	}
@@ -80,7 +80,7 @@ func (s *step) timeoutOf(h *HookState) time.Duration {
 
 // failHook collects the evidence now, since cleanup may delete it.
 func (w *work) failHook(h *HookState, why Diagnosis) Diagnosis {
-	event := Event{Type: EventHookFailed, Object: h.Object, UID: h.UID, Diagnosis: &why}
+	event := Event{Type: EventHookFailed, Object: h.Object, UID: h.UID, Elapsed: w.elapsed(h.Cursor.Since), Diagnosis: &why}
 	if h.isWorkload() && h.UID != "" {
 		h.Cursor.Unfinished = why.Reason != ReasonHookFailed
 		if logs := w.addEvidence(h, &why); h.Cursor.Hook.LogOnFailure {

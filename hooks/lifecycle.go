@@ -199,5 +199,5 @@ func (s *step) end(outcome Outcome) {
 		}
 		h.Cursor.Since = metav1.MicroTime{}
 	}
-	s.publish(Event{Type: EventRunEnded, Outcome: outcome, Diagnosis: s.state.Failure})
+	s.publish(Event{Type: EventRunEnded, Outcome: outcome, Elapsed: s.elapsed(s.state.StartedAt), Diagnosis: s.state.Failure})
 }

@@ -186,3 +186,19 @@ func TestARollbackOutlastsTheFailureOfTheRolloutBeforeIt(t *testing.T) {
 	reports(2, "2030-01-01T00:20:00Z")
 	s.fails(plan, hooks.ReasonNotHealthy, "ProgressDeadlineExceeded")
 }
+
+func TestTheEventThatEndsARunOrHookSaysHowLongItTook(t *testing.T) {
+	s := newScene(t)
+	s.Script("Job", "migrate", applytest.Behavior{Takes: 3 * time.Second})
+	s.Script("Job", "smoke", applytest.Behavior{Takes: 5 * time.Second, ExitCode: 1})
+	s.fails(planOf(t, hooks.Install, object("Job migrate", helm("pre-install")), object("Job smoke", helm("post-install"))), hooks.ReasonHookFailed)
+	took := map[hooks.EventType]time.Duration{}
+	for _, event := range s.events {
+		if event.Elapsed > 0 {
+			took[event.Type] = event.Elapsed.Round(time.Second)
+		}
+	}
+	wantEqual(t, "elapsed", took, map[hooks.EventType]time.Duration{
+		hooks.EventHookSucceeded: 3 * time.Second, hooks.EventHookFailed: 5 * time.Second, hooks.EventRunEnded: 8 * time.Second,
+	})
+}

@@ -82,6 +82,13 @@ func (s *step) tick() { s.now = s.Clock.Now().UTC().Truncate(time.Microsecond) }
 
 func (s *step) stamp() metav1.MicroTime { return metav1.NewMicroTime(s.now) }
 
+func (s *step) elapsed(since metav1.MicroTime) time.Duration {
+	if since.IsZero() {
+		return 0
+	}
+	return max(0, s.now.Sub(since.Time))
+}
+
 func (s *step) advance() {
 	c := &s.state.Cursor
 	if s.state.Run == 0 || s.state.Outcome != "" {
