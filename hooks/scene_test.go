@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -93,7 +94,9 @@ func (s *scene) step(plan *hooks.Plan) time.Duration {
 	given := s.state.DeepCopy()
 	state, next, err := s.machine.Step(s.t.Context(), plan, s.state)
 	must(s.t, err)
-	wantEqual(s.t, "the state given to Step", s.state, *given)
+	if !reflect.DeepEqual(s.state, *given) {
+		s.t.Fatalf("Step modified its argument:\n%s", cmp.Diff(*given, s.state))
+	}
 	for _, wait := range state.Waits {
 		if wait.Object.Name == "" || wait.Reason == "" || wait.Message == "" || wait.Since.IsZero() || !wait.Deadline.After(wait.Since.Time) {
 			s.t.Fatalf("a wait lacks its object, reason or deadline: %#v", wait)
