@@ -89,8 +89,8 @@ func compareWithHelm(t *testing.T, c chart, both []*deployer) {
 		ran, remain := both[0].workloadsRun(c)[before[0]:], both[0].hooksLeft(t, c)
 		t.Logf("%+v: helm ran %q and left %q", round, ran, remain)
 		if round.op == hooks.Delete {
-			// On purpose: Helm leaves its hooks behind for good.
-			remain = nil
+			// On purpose, only kept hooks outlive the release. Helm leaves them all.
+			remain = slices.DeleteFunc(remain, func(name string) bool { return !c.keeps(name) })
 		}
 		wantEqual(t, fmt.Sprintf("Jobs and Pods run by %+v", round), both[1].workloadsRun(c)[before[1]:], ran)
 		wantEqual(t, fmt.Sprintf("hooks left by %+v", round), both[1].hooksLeft(t, c), remain)
@@ -101,6 +101,12 @@ func compareWithHelm(t *testing.T, c chart, both []*deployer) {
 type chart struct {
 	name                 string
 	crds, objects, hooks objects
+}
+
+func (c chart) keeps(kindAndName string) bool {
+	return slices.ContainsFunc(c.hooks, func(hook *unstructured.Unstructured) bool {
+		return hook.GetKind()+" "+hook.GetName() == kindAndName && hook.GetAnnotations()["helm.sh/resource-policy"] == "keep"
+	})
 }
 
 func loadChart(t *testing.T, name string, text []byte, cluster *controlplane.Cluster) chart {
@@ -216,7 +222,8 @@ func (d *deployer) workloadsRun(c chart) []string {
 	return names
 }
 
-func (d *deployer) hooksLeft(t *testing.T, c chart) (left []string) {
+func (d *deployer) hooksLeft(t *testing.T, c chart) []string {
+	left := []string{}
 	for _, hook := range c.hooks {
 		live := d.Get(t, hook.GetAPIVersion(), hook.GetKind(), hook.GetNamespace(), hook.GetName())
 		if live == nil || live.GetDeletionTimestamp() != nil {
