@@ -54,7 +54,9 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 		}
 		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
 	}
-	if _, refused := apierr.Status(f.result.Err); refused && f.live != nil && (forcesReplace || f.missing()) {
+	// Validation comes before admission, so a refusal to change it says nothing of a new one.
+	_, refused := apierr.Status(f.result.Err)
+	if mayRecreate && f.result.Action == diff.ActionReplace || refused && f.live != nil && (forcesReplace || f.missing()) {
 		return s.checkSuccessor(f)
 	}
 	if s.lacksNamespace(f) && !hookGoesFirst {
