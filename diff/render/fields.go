@@ -53,10 +53,20 @@ func (p *page) change(change diff.Change, aside string) {
 	}
 	if width > longestInline || change.Op != diff.OpReorder && (isBlock(change.Old) || isBlock(change.New)) {
 		p.line(append(heading, span{faint, aside})...)
-		p.diffLines("      ", valueLines(change))
+		p.diffLines("      ", spaced(valueLines(change)))
 		return
 	}
 	p.line(append(append(append(heading, span{plain, " "}), values...), span{faint, aside})...)
+}
+
+// spaced sets each line's mark apart, or a removed list item would begin with "--".
+func spaced(lines []string) []string {
+	for i, line := range lines {
+		if len(line) > 1 && line[0] != '@' && line[0] != '\\' {
+			lines[i] = line[:1] + " " + line[1:]
+		}
+	}
+	return lines
 }
 
 func actionStyle(action diff.Action) style {

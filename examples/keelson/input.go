@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,9 @@ func (a *app) loadRules(paths []string) (*normalize.Rules, error) {
 		data, err := a.readFile(path)
 		if err != nil {
 			return nil, err
+		}
+		if len(bytes.TrimSpace(data)) == 0 {
+			a.stderr.warn(inputName(path) + " is empty, so it ignores nothing")
 		}
 		if sets[i], err = normalize.ParseFile(inputName(path), data); err != nil {
 			return nil, err

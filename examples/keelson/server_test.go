@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+var clusterCommands = []string{
+	"diff -f testdata/shop.yaml", "diff -f testdata/shop.yaml --release shop", "sync shop -f testdata/shop.yaml",
+	"sync shop -f testdata/shop.yaml --dry-run", "delete shop", "test shop", "status shop", "cancel shop", "forget shop",
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) (shell, *httptest.Server) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	kubeconfig := writeFile(t, fmt.Sprintf(`{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}`, server.URL))
+	return shell{t: t, flags: []string{"--kubeconfig", kubeconfig}}, server
+}
+
+func TestUnreachableCluster(t *testing.T) {
+	sh, server := serve(t, nil)
+	server.Close()
+	for _, command := range clusterCommands {
+		if o := sh.run(command, 2).complains("cannot reach the cluster at "+server.URL, "refused"); o.stdout != "" || strings.Count(o.stderr, "\n") != 1 {
+			o.fail("it should say one thing, once")
+		}
+	}
+}
+
+func TestTimeoutBoundsASilentServer(t *testing.T) {
+	sh, server := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	for _, command := range clusterCommands {
+		sh.run(command+" --timeout 50ms", 2).complains("no answer from the cluster at " + server.URL)
+	}
+}
+
+func TestRefusedCredentials(t *testing.T) {
+	sh, server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Unauthorized","code":401,"message":"token\u001b[2J expired"}`)
+	})
+	for _, command := range clusterCommands {
+		sh.run(command, 2).complains(server.URL, "credentials", "expired")
+	}
+}
+
+func TestServerThatIsNoCluster(t *testing.T) {
+	for _, handler := range []http.HandlerFunc{
+		http.NotFound,
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") },
+	} {
+		sh, server := serve(t, handler)
+		for _, command := range clusterCommands {
+			sh.run(command+" --timeout 5s", 2).complains(server.URL)
+		}
+	}
+}
