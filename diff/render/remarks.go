@@ -74,7 +74,11 @@ func notes(result diff.Result) []string {
 			messages = append(messages, note.Message)
 		}
 	}
-	if result.Fallback != "" && result.Action != diff.ActionCreate {
+	// On a first install, these two are the rule and no news.
+	expected := result.Action == diff.ActionCreate && (result.Fallback == diff.FallbackNamespaceMissing || result.Fallback == diff.FallbackCRDChanges)
+	if result.Fallback == diff.FallbackKindMissing {
+		messages = append(messages, "the cluster does not serve this kind")
+	} else if result.Fallback != "" && result.Fallback != diff.FallbackNoDryRunner && !expected {
 		messages = append(messages, fmt.Sprintf("compared without a dry run (%s)", result.Fallback))
 	}
 	if len(result.TakeOver) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -59,11 +60,15 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	// The common flags may come before the command's name.
 	leading := a.commonFlags([]string{"text", "json"})
 	leading.SetInterspersed(false)
+	leading.Bool("version", false, "show the version")
 	if err := leading.Parse(args); err != nil {
 		return fmt.Errorf("%w; see \"keelson --help\"", err)
 	}
 	at := len(args) - leading.NArg()
 	switch name := leading.Arg(0); {
+	case name == "version" || leading.Changed("version"):
+		a.stdout.line("keelson " + version())
+		return nil
 	case name == "help" && leading.NArg() > 1:
 		return a.dispatch(ctx, []string{leading.Arg(1), "--help"})
 	case name == "help" || name == "" && leading.Changed("help"):
@@ -126,6 +131,13 @@ func (a *app) commonFlags(formats []string) *pflag.FlagSet {
 	flags.StringVar(&a.color, "color", "auto", "`WHEN` to use colour: auto, always, never; auto heeds NO_COLOR")
 	flags.BoolP("help", "h", false, "show this help")
 	return flags
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
 }
 
 func newFlagSet() *pflag.FlagSet {

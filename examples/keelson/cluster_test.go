@@ -123,7 +123,9 @@ func TestHookThatNeverEnds(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	sh, _, ns := inNewNamespace(t)
-	sh.with("{apiVersion: example.com/v1, kind: Kiln, metadata: {name: a}}").run("sync a -f -", 2).complains("does not serve Kiln")
+	unserved := sh.with("{apiVersion: example.com/v1, kind: Kiln, metadata: {name: a}}")
+	unserved.run("sync a -f -", 2).complains("does not serve Kiln")
+	unserved.run("diff -f -", 1).prints("create Kiln", "does not serve")
 	misspelt := sh.with("{apiVersion: v1, kind: Secret, metadata: {name: a}, stringdata: {k: hunter2}}")
 	misspelt.run("sync a -f - -o json", 2).complains("stringdata").document()
 	misspelt.run("diff -f -", 2).complains("stringdata")
@@ -138,7 +140,8 @@ func TestRefusals(t *testing.T) {
 	frozen("new").run("sync a -f - --recreate", 0)
 
 	sh.flags = append(sh.flags, "-n", ns+"-missing")
-	frozen("old").run("sync a -f -", 1).complains("--create-namespace")
+	frozen("old").run("sync a -f -", 2).complains("--create-namespace")
+	frozen("old").run("sync a -f - --strategy local", 2).complains("--create-namespace")
 }
 
 func TestSparedObjectIsADifferenceUntilSynced(t *testing.T) {

@@ -105,6 +105,6 @@ func isAboutClusterState(err error) bool {
 	if errors.As(err, &diagnosis) {
 		return standsInTheWay(err) || diagnosis.Reason == hooks.ReasonForbidden
 	}
-	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) ||
+	return apierrors.IsForbidden(err) || apierrors.IsConflict(err) ||
 		errors.Is(err, apply.ErrNotFound) || errors.Is(err, apply.ErrSuperseded) || errors.Is(err, apply.ErrBadRecord)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -32,6 +33,9 @@ func flagThatAllows(err error) string {
 	var diagnosis *hooks.Diagnosis
 	if !errors.As(err, &diagnosis) {
 		return ""
+	}
+	if diagnosis.Object.Kind == "Namespace" && strings.HasSuffix(diagnosis.Message, "does not exist") {
+		return "create-namespace"
 	}
 	return map[hooks.Reason]string{
 		hooks.ReasonNotOwned: "adopt", hooks.ReasonImmutable: "recreate", hooks.ReasonProtected: "delete-protected",

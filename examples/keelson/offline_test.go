@@ -97,6 +97,7 @@ func TestHelpAndFlagOrder(t *testing.T) {
 		sh.run(c.name+" -h", 0).prints("Usage: keelson "+c.name, "--kubeconfig")
 		sh.run("help "+c.name, 0).prints("Usage: keelson " + c.name)
 	}
+	sh.run("--version", 0).prints("keelson ")
 	sh.run("-n plan -o json plan --filename=testdata/shop.yaml --context unused", 0).prints(`"operation": "install"`)
 }
 

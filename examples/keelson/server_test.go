@@ -59,3 +59,15 @@ func TestServerThatIsNoCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeoutBoundsAServerThatStopsInMidAnswer(t *testing.T) {
+	t.Parallel()
+	sh, server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	sh.run("diff -f testdata/shop.yaml --timeout 2s", 2).complains("timed out after 2s", server.URL)
+	if !testing.Short() {
+		sh.run("sync shop -f testdata/shop.yaml --timeout 2s", 1).complains("timed out after 2s", server.URL, "run the same command again")
+	}
+}
