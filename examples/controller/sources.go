@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/keelson-sdk/keelson/apply/manifest"
+)
+
+// readSources returns a Bundle's manifests, and the version of each source.
+// reader has the tenant's rights, or a Bundle could copy out any Secret.
+func readSources(ctx context.Context, reader client.Reader, bundle *Bundle) (all manifest.Set, versions []string, err error) {
+	for _, source := range bundle.Spec.Sources {
+		files, version, err := readFiles(ctx, reader, bundle.Namespace, source)
+		if err != nil {
+			return manifest.Set{}, nil, fmt.Errorf("reading %s: %w", source, err)
+		}
+		keys := slices.Sorted(maps.Keys(files))
+		if source.Key != "" {
+			if !slices.Contains(keys, source.Key) {
+				return manifest.Set{}, nil, fmt.Errorf("%s has no key %q", source, source.Key)
+			}
+			keys = []string{source.Key}
+		}
+		before := len(all.Objects)
+		for _, key := range keys {
+			set, err := manifest.Parse(files[key], manifest.Options{Name: source.String() + "/" + key})
+			if err != nil {
+				return manifest.Set{}, nil, err
+			}
+			all.Objects, all.Warnings = append(all.Objects, set.Objects...), append(all.Warnings, set.Warnings...)
+		}
+		if len(all.Objects) == before {
+			// More likely a rendering that failed than a wish to prune what it held.
+			return manifest.Set{}, nil, fmt.Errorf("%s holds no object; fill it, or take it off the Bundle's sources", source)
+		}
+		versions = append(versions, source.String()+"@"+version)
+	}
+	return all, versions, nil
+}
+
+func readFiles(ctx context.Context, reader client.Reader, namespace string, source Source) (files map[string][]byte, version string, err error) {
+	key := client.ObjectKey{Namespace: namespace, Name: source.Name}
+	if source.Kind == "Secret" {
+		var secret corev1.Secret
+		err := reader.Get(ctx, key, &secret)
+		return secret.Data, secret.ResourceVersion, err
+	}
+	var configMap corev1.ConfigMap
+	err = reader.Get(ctx, key, &configMap)
+	files = map[string][]byte{}
+	maps.Copy(files, configMap.BinaryData)
+	for name, text := range configMap.Data {
+		files[name] = []byte(text)
+	}
+	return files, configMap.ResourceVersion, err
+}
