@@ -133,6 +133,7 @@ func TestBadInputIsExplained(t *testing.T) {
 	cases := []struct{ name, manifests, spec, want string }{
 		{"syntax", "kind: [", "", "ConfigMap/syntax/all.yaml"},
 		{"empty", "# nothing", "", "holds no object"},
+		{"huge", "{apiVersion: v1, kind: Big, metadata: {name: a}, text: &a " + strings.Repeat("x", 100<<10) + ", copies: [" + strings.Repeat("*a,", 170) + "]}", "", "exceed 16 MiB"},
 		{"unknown-kind", "{apiVersion: none.test/v1, kind: Nothing, metadata: {name: a}}", "", "does not serve Nothing"},
 		{"foreign", configMap("kube-root-ca.crt", "1"), "", "not part of this release"},
 		{"bad-rule", configMap("a", "1"), `ignoreDifferences: [{kind: ConfigMap, jqPathExpressions: ['.[']}]`, "ignoreDifferences"},

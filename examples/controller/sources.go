@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,9 +13,14 @@ import (
 	"github.com/keelson-sdk/keelson/apply/manifest"
 )
 
+// largestBundle bounds the memory that one tenant can take, in bytes of JSON.
+// YAML aliases let a small source stand for far more.
+const largestBundle = 16 << 20
+
 // readSources returns a Bundle's manifests, and the version of each source.
 // reader has the tenant's rights, or a Bundle could copy out any Secret.
 func readSources(ctx context.Context, reader client.Reader, bundle *Bundle) (all manifest.Set, versions []string, err error) {
+	size := 0
 	for _, source := range bundle.Spec.Sources {
 		files, version, err := readFiles(ctx, reader, bundle.Namespace, source)
 		if err != nil {
@@ -32,6 +38,12 @@ func readSources(ctx context.Context, reader client.Reader, bundle *Bundle) (all
 			set, err := manifest.Parse(files[key], manifest.Options{Name: source.String() + "/" + key})
 			if err != nil {
 				return manifest.Set{}, nil, err
+			}
+			for _, obj := range set.Objects {
+				encoded, _ := json.Marshal(obj.Object) // what was parsed can be written
+				if size += len(encoded); size > largestBundle {
+					return manifest.Set{}, nil, fmt.Errorf("with %s the manifests exceed %d MiB; split the Bundle", source, largestBundle>>20)
+				}
 			}
 			all.Objects, all.Warnings = append(all.Objects, set.Objects...), append(all.Warnings, set.Warnings...)
 		}

@@ -86,6 +86,7 @@ func (b *Bundle) showHealth(report apply.Report) {
 
 // showError reports whether the error is news.
 func (b *Bundle) showError(err error) bool {
+	meta.RemoveStatusCondition(&b.Status.Conditions, conditionHealthy)
 	return b.setCondition(conditionReady, metav1.ConditionFalse, reasonBlocked, err.Error())
 }
 
