@@ -1,0 +1,78 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+)
+
+// componentYAML is ten objects, as a chart would have them for one program.
+//
+//go:embed component.yaml
+var componentYAML string
+
+func component(namespace, name string) string {
+	return strings.NewReplacer("$NAMESPACE", namespace, "$NAME", name).Replace(componentYAML)
+}
+
+// operatorChart has the shape of an operator's chart: a few large CRDs, a custom
+// resource of each, and the programs.
+func operatorChart(name string, crds, components int) string {
+	var documents []string
+	for i := range crds {
+		documents = append(documents, fmt.Sprintf(crdYAML, name+".example.com", i, indent(objectSchema(3), 12)), fmt.Sprintf(widgetYAML, name, i))
+	}
+	for i := range components {
+		documents = append(documents, component(name, fmt.Sprint("part-", i)))
+	}
+	return strings.Join(documents, "---\n")
+}
+
+const crdYAML = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: widget%[2]ds.%[1]s
+spec:
+  group: %[1]s
+  scope: Namespaced
+  names: {kind: Widget%[2]d, plural: widget%[2]ds}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+           spec:
+%[3]s`
+
+const widgetYAML = `apiVersion: %[1]s.example.com/v1
+kind: Widget%[2]d
+metadata: {name: first, namespace: %[1]s}
+spec:
+  field0:
+    field1: {field2: a value, field3: another}
+`
+
+func objectSchema(depth int) string {
+	const description = "description: What this field is for, which values it takes and what happens without it, at the length that generated schemas have.\n"
+	if depth == 0 {
+		return description + "type: string\n"
+	}
+	schema := description + "type: object\nproperties:\n"
+	for i := range 8 {
+		schema += fmt.Sprintf("  field%d:\n%s", i, indent(objectSchema(depth-1), 4))
+	}
+	return schema
+}
+
+func indent(text string, spaces int) string {
+	var indented strings.Builder
+	for line := range strings.Lines(text) {
+		indented.WriteString(strings.Repeat(" ", spaces) + line)
+	}
+	return indented.String()
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/keelson-sdk/keelson/apply"
+	"github.com/keelson-sdk/keelson/apply/applytest"
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+const (
+	few, many       = 1000, 10000
+	growthNamespace = "growth"
+)
+
+// sized returns the preparation of a piece of work on n objects or items.
+type sized func(ctx context.Context, n int) (preparation, error)
+
+func benchGrowth(ctx context.Context, l *lab) error {
+	for _, subject := range []struct {
+		name string
+		at   sized
+	}{
+		{"diff", onObjects(growDiff)},
+		{"plan", onObjects(growPlan)},
+		{"Step", onObjects(growStep)},
+		{"sync", onObjects(growSync)},
+		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items })},
+		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) })},
+		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) })},
+	} {
+		var contenders []contender
+		for _, n := range []int{few, many} {
+			prepare, err := subject.at(ctx, n)
+			if err != nil {
+				return fmt.Errorf("%s of %d: %w", subject.name, n, err)
+			}
+			contenders = append(contenders, contender{name: fmt.Sprint(subject.name, ", ", n), prepare: prepare})
+		}
+		costs, err := race(ctx, l.rounds, contenders...)
+		if err != nil {
+			return err
+		}
+		l.report.table(subject.name, 1, costs...)
+		l.report.atMost("growth of CPU time", costs[1].cpu/costs[0].cpu, 12)
+		l.report.atMost("growth of memory allocated", costs[1].bytes/costs[0].bytes, 12)
+	}
+	return nil
+}
+
+// onObjects gives the objects of n/10 components to a benchmark.
+func onObjects(prepare func(context.Context, []*manifest) (preparation, error)) sized {
+	return func(ctx context.Context, n int) (preparation, error) {
+		c, err := parseChart(growthNamespace, operatorChart(growthNamespace, 0, n/10))
+		if err != nil {
+			return nil, err
+		}
+		return prepare(ctx, c.objects)
+	}
+}
+
+// stored returns objects as a cluster in memory holds them.
+func stored(ctx context.Context, objects []*manifest) ([]*manifest, error) {
+	cluster, live := applytest.New(growthNamespace), make([]*manifest, len(objects))
+	err := each(objects, func(i int, obj *manifest) (err error) {
+		live[i], err = cluster.Apply(ctx, obj, hooks.ApplyOptions{FieldManager: fieldManager})
+		return err
+	})
+	return live, err
+}
+
+// growDiff has a new image in every Deployment, which is a tenth of the objects.
+func growDiff(ctx context.Context, desired []*manifest) (preparation, error) {
+	live, err := stored(ctx, desired)
+	for _, deployment := range ofKind(desired, "Deployment") {
+		firstContainer(deployment)["image"] = "example.invalid/next:2"
+	}
+	return withInputs(desired, live, func(ctx context.Context, desired, live []*manifest) error {
+		results, err := diff.New(diff.Options{}).DiffAll(ctx, desired, live)
+		for i := range results {
+			if err == nil && isUnchanged(&results[i]) == (results[i].Kind == "Deployment") {
+				err = wrongAnswer(results[i])
+			}
+		}
+		return err
+	}), err
+}
+
+func growPlan(_ context.Context, objects []*manifest) (preparation, error) {
+	return withInputs(objects, nil, func(_ context.Context, objects, _ []*manifest) error {
+		_, err := hooks.NewPlan(objects, hooks.Install, hooks.PlanOptions{})
+		return err
+	}), nil
+}
+
+// growStep takes every step of an install, up to the health of all objects.
+func growStep(_ context.Context, objects []*manifest) (preparation, error) {
+	plan, err := hooks.NewPlan(objects, hooks.Install, hooks.PlanOptions{})
+	return asIs(func(ctx context.Context) error {
+		cluster := applytest.New(growthNamespace)
+		machine := hooks.Machine{Applier: cluster, Deleter: cluster, Getter: cluster, Clock: cluster}
+		var state hooks.State
+		for !state.Done() {
+			next, after, err := machine.Step(ctx, plan, state)
+			if err != nil {
+				return err
+			}
+			state = next
+			cluster.Advance(after)
+		}
+		if state.Outcome != hooks.Succeeded {
+			return fmt.Errorf("the run has %s: %w", state.Outcome, state.Failure)
+		}
+		return nil
+	}), err
+}
+
+// growSync installs a release, and syncs it again.
+func growSync(_ context.Context, objects []*manifest) (preparation, error) {
+	return withInputs(objects, nil, func(ctx context.Context, objects, _ []*manifest) error {
+		engine := apply.New(applytest.New(growthNamespace), apply.Options{})
+		for _, want := range []apply.Result{apply.Created, apply.Unchanged} {
+			report, err := engine.Sync(ctx, apply.Release{Name: "large", Namespace: growthNamespace, Objects: objects})
+			if err != nil {
+				return err
+			}
+			if err := checkReport(report, len(objects), want); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
+
+// growList diffs a Deployment with n environment variables, after one edit to them.
+func growList(edit func([]any) []any) sized {
+	return func(ctx context.Context, n int) (preparation, error) {
+		c, err := parseChart(growthNamespace, component(growthNamespace, "long"))
+		if err != nil {
+			return nil, err
+		}
+		desired, items := ofKind(c.objects, "Deployment"), make([]any, n)
+		for i := range items {
+			items[i] = map[string]any{"name": fmt.Sprint("NAME_", i*7919%n), "value": "old"} // in no sorted order
+		}
+		container := firstContainer(desired[0])
+		container["env"] = items
+		live, err := stored(ctx, desired)
+		if err != nil {
+			return nil, err
+		}
+		if len(object.Maps(firstContainer(live[0]), "env")) != n {
+			return nil, errors.New("the list was not stored in full")
+		}
+		container["env"] = edit(items)
+		return withInputs(desired, live, diffEach(
+			func() *diff.Differ { return diff.New(diff.Options{}) },
+			func(result *diff.Result) bool { return result.Action == diff.ActionUpdate && len(result.Changes) == 1 },
+		)), nil
+	}
+}
