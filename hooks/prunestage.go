@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
 // pruneStage deletes kind after kind, and then waits for all of them to go.
@@ -23,12 +24,37 @@ func (s *step) pruneStage(st *stage) result {
 			}
 			batch = s.nextBatch(st)
 		}
-		results := s.each(len(batch), func(w *work, i int) result {
-			return untilSettled(func() result { return w.prune(st.tasks[batch[i]]) })
-		})
-		verdict = worse(verdict, s.settleBatch(batch, results, s.Timeouts.Deletion))
+		for _, part := range s.aggregatesFirst(st, batch) {
+			results := s.each(len(part), func(w *work, i int) result {
+				return untilSettled(func() result { return w.prune(st.tasks[part[i]]) })
+			})
+			verdict = worse(verdict, s.settleBatch(part, results, s.Timeouts.Deletion))
+		}
 	}
 	return verdict
+}
+
+// aggregatesFirst puts aggregated ClusterRoles before their parts. When a part
+// goes, the controller applies the whole again, which re-creates one that has just gone.
+func (s *step) aggregatesFirst(st *stage, batch []int) [][]int {
+	if len(batch) < 2 || st.tasks[batch[0]].key.Kind != "ClusterRole" {
+		return [][]int{batch}
+	}
+	aggregated := make([]bool, len(batch))
+	parallel.Each(len(batch), s.Concurrency, func(i int) {
+		// The prune itself reports a read that fails.
+		live, _ := s.find(st.tasks[batch[i]].ref)
+		aggregated[i] = live != nil && object.Map(live.Object, "aggregationRule") != nil
+	})
+	var first, rest []int
+	for i, index := range batch {
+		if aggregated[i] {
+			first = append(first, index)
+		} else {
+			rest = append(rest, index)
+		}
+	}
+	return [][]int{first, rest}
 }
 
 func (w *work) prune(t *task) result {
