@@ -131,6 +131,9 @@ func TestACancelAtAnyStepEndsTheRunAndALaterRevisionSucceeds(t *testing.T) {
 	manifests := append(withRBAC("pre-upgrade,post-upgrade", 0), object("Deployment web"), object("Pod smoke", argo("PostSync")))
 	for steps, ended := 1, false; !ended; steps++ {
 		s := newScene(t)
+		for _, kind := range []string{"Job", "Pod", "Deployment"} {
+			s.Script(kind, "*", takes(50*time.Millisecond))
+		}
 		plan := planWith(t, hooks.Upgrade, revision("1"), manifests...)
 		for range steps {
 			<-s.After(s.step(plan))
