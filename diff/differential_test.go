@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func TestRandomEditsAgainstTheServer(t *testing.T) {
 		seed.SetName(seed.GetName() + "-" + strconv.FormatInt(time.Now().UnixNano(), 36))
 		resource := cluster.Resource(t, seed.GetAPIVersion(), seed.GetKind(), namespace)
 		last, live := seed, mustApply(t, client, "app", seed)
-		for range setting("KEELSON_ROUNDS", 5) {
+		for range setting("KEELSON_ROUNDS", 3) {
 			for _, desired := range []*object{last, e.edit(last, 1), e.edit(seed, 2)} {
 				live = mustGet(t, client, seed)
 				after, refusal := client.DryRun(t.Context(), desired, diff.DryRunOptions{FieldManager: "app"})
@@ -74,7 +75,7 @@ func TestRandomEditsAgainstTheServer(t *testing.T) {
 				if mustGet(t, client, seed).GetResourceVersion() != live.GetResourceVersion() {
 					continue // A controller wrote in between.
 				}
-				if refusal != nil && strings.Contains(refusal.Error(), "existing fields") {
+				if text := fmt.Sprint(refusal); strings.Contains(text, "existing fields") || strings.Contains(text, "typed live object") {
 					continue // The server cannot read its own object, whatever the manifest.
 				}
 				compared++

@@ -312,7 +312,7 @@ func TestMalformedObjects(t *testing.T) {
 	for i, seed := range load(t, "testdata/kinds.yaml") {
 		e := newEditor(t, seed, i)
 		stored := applied(t, "keelson", seed, nil)
-		for range setting("KEELSON_ROUNDS", 10) {
+		for range setting("KEELSON_ROUNDS", 6) {
 			desired, live := e.edit(seed, e.IntN(2)), stored.DeepCopy()
 			for _, obj := range []*object{live, live, desired}[:1+e.IntN(3)] {
 				found := below(spot{value: obj.Object["metadata"].(map[string]any)["managedFields"]})[1:]

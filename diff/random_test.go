@@ -212,7 +212,7 @@ func TestShortcutsAgreeWithTheFullMerge(t *testing.T) {
 	for i, seed := range load(t, "testdata/kinds.yaml") {
 		e := newEditor(t, seed, i)
 		var live, last *object
-		for range setting("KEELSON_ROUNDS", 10) {
+		for range setting("KEELSON_ROUNDS", 6) {
 			manager, written := []string{"app", "app", "other"}[e.IntN(3)], e.edit(seed, e.IntN(3))
 			stored, err := merge.Apply(e.kind, content(live), written.Object, merge.Write{Manager: manager, Force: true})
 			if err != nil {

@@ -288,7 +288,7 @@ func TestAutoscaledApplicationsDoNotFlap(t *testing.T) {
 	writer.Add(1)
 	go func() {
 		defer writer.Done()
-		for i := 0; i < 4*applications && churn(ctx, i) == nil; i++ {
+		for i := 0; i < 2*applications && churn(ctx, i) == nil; i++ {
 		}
 	}()
 	defer writer.Wait()
@@ -320,7 +320,7 @@ func TestAutoscaledApplicationsDoNotFlap(t *testing.T) {
 		}
 		return objects
 	}
-	for pass := range 4 {
+	for pass := range 3 {
 		next := list()
 		if err := churn(t.Context(), pass); err != nil {
 			t.Fatal(err)

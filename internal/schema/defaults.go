@@ -155,6 +155,12 @@ func dependentDefaults() map[string]func(values) {
 		},
 		"batch/v1.Job": completeJob,
 		"autoscaling/v2.HorizontalPodAutoscalerBehavior": completeScaling,
+		"autoscaling/v1.HorizontalPodAutoscaler": func(v values) {
+			// It is stored as v2, whose default applies unless there are other metrics.
+			if object.Field(v, "metadata", "annotations", "autoscaling.alpha.kubernetes.io/metrics") == nil {
+				fill(v, int64(80), "spec", "targetCPUUtilizationPercentage")
+			}
+		},
 		"networking/v1.NetworkPolicySpec": func(v values) {
 			directions := []any{"Ingress"}
 			if v["egress"] != nil {
