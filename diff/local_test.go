@@ -91,6 +91,10 @@ func TestSchemaRefusalsNameTheField(t *testing.T) {
 	}
 }
 
+func TestNullListKeyIsNoRefusal(t *testing.T) {
+	mustDiff(t, local(), parse(t, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [{name: null}]}`), nil)
+}
+
 func TestOwnershipAloneIsReportedApart(t *testing.T) {
 	live := applied(t, "other", edited(t, web, "cpu: 1000m, ", ""), applied(t, "keelson", edited(t, web, "  replicas: 2\n", ""), nil))
 	result := mustDiff(t, local(), edited(t, web, ", labels: {app: web}}\nspec", "}\nspec"), live)

@@ -288,7 +288,10 @@ func TestAutoscaledApplicationsDoNotFlap(t *testing.T) {
 	writer.Add(1)
 	go func() {
 		defer writer.Done()
-		for i := 0; i < 2*applications && churn(ctx, i) == nil; i++ {
+		for i := range 2 * applications {
+			if churn(ctx, i) != nil {
+				return
+			}
 		}
 	}()
 	defer writer.Wait()

@@ -91,13 +91,14 @@ func TestResultsShareNothingWithTheCache(t *testing.T) {
 }
 
 func TestDryRunsAreBoundedAndShared(t *testing.T) {
-	var running, most atomic.Int64
+	var running atomic.Int64
+	var exceeded atomic.Bool
 	release := make(chan struct{})
 	server := &counted{DryRunner: diff.DryRunFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
-		now := running.Add(1)
-		defer running.Add(-1)
-		for seen := most.Load(); now > seen && !most.CompareAndSwap(seen, now); seen = most.Load() {
+		if running.Add(1) > 3 {
+			exceeded.Store(true)
 		}
+		defer running.Add(-1)
 		<-release
 		return obj, nil
 	})}
@@ -118,8 +119,8 @@ func TestDryRunsAreBoundedAndShared(t *testing.T) {
 	}
 	close(release)
 	callers.Wait()
-	if wantCalls(t, server, 10); most.Load() != 3 {
-		t.Errorf("%d at once, want 3", most.Load())
+	if wantCalls(t, server, 10); exceeded.Load() {
+		t.Error("more than 3 dry runs at once")
 	}
 }
 

@@ -188,6 +188,7 @@ func (r *run) typed(content map[string]any) *typed.TypedValue {
 		content = map[string]any{}
 	}
 	types, root := r.kind.MergeSchema()
+	//nolint:staticcheck // Manifests are validated beforehand, and a live object must merge even if it is invalid.
 	return typed.AsTypedUnvalidated(value.NewValueInterface(Content(content)), types, root)
 }
 

@@ -18,7 +18,7 @@ func (t *Type) AppendItemKey(buffer []byte, item any) []byte {
 	start := len(buffer)
 	for _, key := range t.Keys {
 		value := t.KeyValue(fields, key)
-		if value == nil {
+		if _, stated := fields[key]; value == nil && !stated {
 			continue
 		}
 		if len(buffer) > start {
