@@ -4,9 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"maps"
+	"hash"
 	"math"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -16,8 +17,9 @@ import (
 
 // Digest sums up the content of a [Plain] object.
 func Digest(obj *unstructured.Unstructured) string {
-	sum := sha256.Sum256(appendValue(make([]byte, 0, 1024), obj.Object))
-	return hex.EncodeToString(sum[:])
+	d := newDigester()
+	d.value(obj.Object)
+	return d.finish()
 }
 
 // Revision sums up a set of digests, whatever their order.
@@ -27,12 +29,11 @@ func Revision(digests []string) string {
 
 // Sum returns length hexadecimal digits, at most 64, that sum up parts.
 func Sum(length int, parts ...string) string {
-	var encoded []byte
+	d := newDigester()
 	for _, part := range parts {
-		encoded = appendString(encoded, part)
+		d.text(part)
 	}
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:])[:length]
+	return d.finish()[:length]
 }
 
 // GeneratedName completes a generateName prefix with a suffix that seed decides.
@@ -42,40 +43,87 @@ func GeneratedName(prefix string, seed ...string) string {
 	return prefix[:min(len(prefix), longestName-suffixLength)] + Sum(suffixLength, seed...)
 }
 
-func appendValue(out []byte, value any) []byte {
-	switch value := value.(type) {
-	case string:
-		return appendString(append(out, 's'), value)
-	case bool:
-		if value {
-			return append(out, 't')
-		}
-		return append(out, 'f')
-	case int64:
-		return binary.AppendVarint(append(out, 'i'), value)
-	case float64:
-		if whole := int64(value); float64(whole) == value {
-			return appendValue(out, whole)
-		}
-		return binary.BigEndian.AppendUint64(append(out, 'd'), math.Float64bits(value))
-	case []any:
-		out = append(out, '[')
-		for _, item := range value {
-			out = appendValue(out, item)
-		}
-		return append(out, ']')
-	case map[string]any:
-		out = append(out, '{')
-		keys := slices.AppendSeq(make([]string, 0, len(value)), maps.Keys(value))
-		slices.Sort(keys)
-		for _, key := range keys {
-			out = appendValue(appendString(append(out, 'k'), key), value[key])
-		}
-		return append(out, '}')
-	}
-	return append(out, 'n')
+// digester hashes as it encodes. Every sync digests every manifest, and a CRD's
+// encoding would be a megabyte of garbage.
+type digester struct {
+	state hash.Hash
+	// pending is encoded and not yet hashed.
+	pending []byte
+	// keys is a stack of the sorted keys of each map being encoded.
+	keys []string
 }
 
-func appendString(out []byte, text string) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(text))), text...)
+var digesters = sync.Pool{New: func() any { return &digester{state: sha256.New()} }}
+
+func newDigester() *digester { return digesters.Get().(*digester) }
+
+// finish ends the use of d.
+func (d *digester) finish() string {
+	defer digesters.Put(d)
+	defer d.state.Reset()
+	d.flush()
+	return hex.EncodeToString(d.state.Sum(d.pending))
+}
+
+func (d *digester) flush() {
+	d.state.Write(d.pending)
+	d.pending = d.pending[:0]
+}
+
+func (d *digester) tag(tag byte) { d.pending = append(d.pending, tag) }
+
+func (d *digester) text(text string) {
+	const flushAt = 4 << 10
+	if d.pending = append(binary.AppendUvarint(d.pending, uint64(len(text))), text...); len(d.pending) >= flushAt {
+		d.flush()
+	}
+}
+
+func (d *digester) value(value any) {
+	switch value := value.(type) {
+	case string:
+		d.tag('s')
+		d.text(value)
+	case bool:
+		if value {
+			d.tag('t')
+		} else {
+			d.tag('f')
+		}
+	case int64:
+		d.pending = binary.AppendVarint(append(d.pending, 'i'), value)
+	case float64:
+		if whole := int64(value); float64(whole) == value {
+			d.value(whole)
+		} else {
+			d.pending = binary.BigEndian.AppendUint64(append(d.pending, 'd'), math.Float64bits(value))
+		}
+	case []any:
+		d.tag('[')
+		for _, item := range value {
+			d.value(item)
+		}
+		d.tag(']')
+	case map[string]any:
+		d.fields(value)
+	default:
+		d.tag('n')
+	}
+}
+
+func (d *digester) fields(fields map[string]any) {
+	start := len(d.keys)
+	for key := range fields {
+		d.keys = append(d.keys, key)
+	}
+	keys := d.keys[start:]
+	slices.Sort(keys)
+	d.tag('{')
+	for _, key := range keys {
+		d.tag('k')
+		d.text(key)
+		d.value(fields[key])
+	}
+	d.tag('}')
+	d.keys = d.keys[:start]
 }
