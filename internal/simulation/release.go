@@ -33,8 +33,21 @@ type releaseEngine struct {
 
 func newReleaseEngine(w *world) *releaseEngine {
 	e := &releaseEngine{world: w, manifests: map[*operation][]*unstructured.Unstructured{}}
-	e.engine = apply.New(w.cluster, apply.Options{Store: e, Clock: e, Health: &health.Checker{}, Retry: retries, PollInterval: pollInterval, Concurrency: 1})
+	e.engine = e.newProcess()
 	return e
+}
+
+func (e *releaseEngine) newProcess() *apply.Engine {
+	return apply.New(e.cluster, apply.Options{Store: e, Clock: e, Health: &health.Checker{}, Retry: retries, PollInterval: pollInterval, Concurrency: 1})
+}
+
+// engineOf keeps one engine, so that its caches are put to use. A driver that
+// will be paused is a process of its own: others would wait for its dry run.
+func (e *releaseEngine) engineOf(d *driver) *apply.Engine {
+	if d.pause != nil {
+		return e.newProcess().WithClient(d)
+	}
+	return e.engine.WithClient(d)
 }
 
 var ignoreRules = sync.OnceValues(func() (*normalize.Rules, error) {
@@ -65,7 +78,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	d := e.newDriver(request{op: op}, e.saved)
 	e.active, d.readOnly = d, true
 	release := e.release(d.request)
-	if preview, _ := e.engine.WithClient(d).Preview(context.Background(), release); preview.Plan != nil {
+	if preview, _ := e.engineOf(d).Preview(context.Background(), release); preview.Plan != nil {
 		e.checkAccounted(op, preview.Plan)
 	}
 
@@ -73,7 +86,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	release.Objects = slices.Clone(release.Objects)
 	release.Objects[victim] = e.spoil(release.Objects[victim])
 	if _, err := hooks.NewPlan(release.Objects, hooks.Install, hooks.PlanOptions{}); err != nil {
-		if _, _, err = e.engine.WithClient(d).StepSync(context.Background(), release); !d.disturbed {
+		if _, _, err = e.engineOf(d).StepSync(context.Background(), release); !d.disturbed {
 			e.checkRejection(err, op.items[victim])
 		}
 	}
@@ -81,7 +94,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 }
 
 func (e *releaseEngine) step(ctx context.Context, d *driver) (next time.Duration, err error) {
-	engine, release := e.engine.WithClient(d), e.release(d.request)
+	engine, release := e.engineOf(d), e.release(d.request)
 	if err := e.cancel(ctx, d, release); err != nil {
 		return 0, err
 	}
@@ -94,7 +107,7 @@ func (e *releaseEngine) step(ctx context.Context, d *driver) (next time.Duration
 }
 
 func (e *releaseEngine) run(ctx context.Context, d *driver) error {
-	engine, release := e.engine.WithClient(d), e.release(d.request)
+	engine, release := e.engineOf(d), e.release(d.request)
 	if err := e.cancel(ctx, d, release); err != nil {
 		return err
 	}
@@ -114,7 +127,7 @@ func (e *releaseEngine) cancel(ctx context.Context, d *driver, release apply.Rel
 	if !d.cancel || d.given.attempt == nil || !d.given.attempt.canceledAt.IsZero() {
 		return nil
 	}
-	err := e.engine.WithClient(d).Cancel(ctx, release)
+	err := e.engineOf(d).Cancel(ctx, release)
 	d.stepLog = stepLog{}
 	return err
 }
