@@ -1,10 +1,14 @@
 package e2e_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/controlplane"
 )
 
 func TestKeyRemovedFromStringDataGoes(t *testing.T) {
@@ -111,4 +115,27 @@ func TestDriftIsRepairedWithoutHooks(t *testing.T) {
 	s.sync(shop(1)...)
 	s.wantShop(1)
 	equal(t, "the hooks' runs", s.jobRuns(), []string{"migrate shop:1", "notify shop:1"})
+}
+
+// Admission comes after validation, so the refusal of the change in place hides it.
+func TestObjectIsNotDeletedForASuccessorThatPolicyDenies(t *testing.T) {
+	s := newScene(t)
+	s.put(document("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "$NS", `spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}]
+  validations: [{expression: "!object.spec.template.spec.containers[0].image.endsWith(':latest')", message: pin the image}]`),
+		document("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "$NS", "spec: {policyName: $NS, validationActions: [Deny]}"))
+	denied := strings.ReplaceAll(deployment("web", "shop:latest", ""), "app: web", "app: other")
+	controlplane.Eventually(t, "the policy to take effect", func() error {
+		_, err := s.cluster.Resource(t, "apps/v1", "Deployment", s.Namespace).
+			Create(t.Context(), controlplane.Objects(t, denied)[0], metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil {
+			return errors.New("it allows the Deployment")
+		}
+		return nil
+	})
+	s.Policy.RecreateImmutable = true
+	s.sync(deployment("web", "shop:1", ""))
+	mentions(t, s.refused(denied), "pin the image")
 }

@@ -65,7 +65,9 @@ func liveChart(s *scene) {
 	sync := func(want hooks.Operation) map[string]apply.Result {
 		t.Helper()
 		report, err := s.engine().Sync(s.context(), s.Release)
-		must(t, err)
+		if err != nil {
+			t.Fatalf("%s: %v\nwaits: %v", report, err, report.Waits)
+		}
 		equal(t, "the operation", report.Operation, want)
 		t.Log(report)
 		s.wantSettled()

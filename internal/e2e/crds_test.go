@@ -1,7 +1,13 @@
 package e2e_test
 
 import (
+	"errors"
+	"strings"
+	"sync"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/health"
@@ -75,4 +81,29 @@ func TestCRDThatHoldsSomethingKeptStays(t *testing.T) {
 	s.sync(widgetDefinition(widgetVersion("v1", true, true, color)), widget("v1", "a", ""))
 	s.delete()
 	equal(t, "the CRD", s.get(widgetCRD), nil)
+}
+
+func TestOperatorOutlivesTheResourcesThatItFinalizes(t *testing.T) {
+	s := newScene(t)
+	s.sync(widgetDefinition(widgetVersion("v1", true, true, color)), deployment("operator", "operator:1", ""),
+		strings.Replace(widget("v1", "a", "color: red"), "name: a", "name: a, finalizers: [example.com/clean-up]", 1))
+	waiting := make(chan struct{})
+	nowWaiting := sync.OnceFunc(func() { close(waiting) })
+	s.OnEvent = func(event hooks.Event) {
+		if event.Type == hooks.EventWaiting && event.Object.Kind == "Widget" {
+			nowWaiting()
+		}
+	}
+	engine, ctx, ended := s.engine(), s.context(), make(chan error, 1)
+	go func() {
+		defer nowWaiting()
+		_, err := engine.Delete(ctx, s.Release)
+		ended <- err
+	}()
+	<-waiting
+	equal(t, "the operator still runs", exists(s.get("Deployment/operator")), true)
+	_, err := s.cluster.Resource(t, s.text("$NS.example.com/v1"), "Widget", s.Namespace).
+		Patch(ctx, "a", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+	must(t, errors.Join(err, <-ended))
+	s.wantContent()
 }

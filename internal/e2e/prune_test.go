@@ -1,14 +1,17 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/controlplane"
+	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 func TestPruneSparesWhatIsNotSurelyItsToDelete(t *testing.T) {
@@ -91,4 +94,29 @@ func TestObjectsAndHooksInANamespaceThatTheReleaseCreates(t *testing.T) {
 	s.sync(elsewhere(configMap("settings", "")), elsewhere(job("notify", "shop:1", "", hook("post-install"))), builtin("Namespace", "$NS-jobs", ""))
 	s.delete()
 	equal(t, "the Namespace", s.get("Namespace/$NS-jobs"), nil)
+}
+
+// When a part goes, the controller applies the whole again, and so re-creates it if that has gone too.
+func TestAggregatedRolesStayDeleted(t *testing.T) {
+	s := newScene(t)
+	const rbac = "rbac.authorization.k8s.io/v1"
+	var documents []string
+	for i := range 8 {
+		name := fmt.Sprint("$NS-", i)
+		documents = append(documents,
+			document(rbac, "ClusterRole", name, "aggregationRule: {clusterRoleSelectors: [{matchLabels: {part-of: $NS}}]}"),
+			document(rbac, "ClusterRole", name+"-part, labels: {part-of: $NS}", "rules: [{apiGroups: [example.com], resources: ["+name+"], verbs: [get]}]"))
+	}
+	s.sync(documents...)
+	for i := range 8 {
+		s.cluster.Await(t, rbac, "ClusterRole", "", fmt.Sprint(s.Namespace, "-", i), func(role *unstructured.Unstructured) bool {
+			return len(object.Maps(role.Object, "rules")) == 8
+		})
+	}
+	s.delete()
+	for _, role := range s.Objects {
+		if left := s.cluster.Get(t, rbac, "ClusterRole", "", role.GetName()); left != nil {
+			t.Errorf("a role remains: %v", left.Object)
+		}
+	}
 }
