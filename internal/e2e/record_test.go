@@ -30,7 +30,7 @@ func TestRecordOfTenThousandObjects(t *testing.T) {
 	for i := range documents {
 		documents[i] = configMap(fmt.Sprintf("tenant-%d-settings-%s", i, noise(random, 5)), "color: red")
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	defer cancel()
 	s.Release = s.with(documents...)
 	report, err := s.engine().Sync(ctx, s.Release)

@@ -18,8 +18,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// patience bounds each call, so that a hang fails one test and not the package.
-const patience = 4 * time.Minute
+// patience bounds each call. It is longer than a wave's deadline, whose error says what hung.
+const patience = 6 * time.Minute
 
 const record = "Secret/keelson.release.shop"
 
