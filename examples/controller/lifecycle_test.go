@@ -14,7 +14,8 @@ import (
 func TestSampleInstallsAndRepairs(t *testing.T) {
 	f := setUp(t)
 	controller := f.startReplica()
-	f.Apply(t, f.namespace, readFile(t, "sample.yaml"))
+	f.Apply(t, f.namespace, readFile(t, "sample/account.yaml"))
+	f.Apply(t, f.namespace, readFile(t, "sample/bundle.yaml"))
 	// A Bundle outside the shard is left alone, while one made after it is done.
 	f.putSource("ConfigMap", "later", configMap("settings", "1"))
 	f.putBundle("later", "ConfigMap", "")

@@ -162,9 +162,11 @@ func (r *reconciler) finalize(ctx context.Context, bundle *Bundle) (time.Duratio
 		r.reporter.warn(bundle, reasonAbandoned, summaryOf(report))
 	}
 	if err != nil {
-		nothingToDelete := bundle.Spec.KeepOnDeletion || bundle.Status.Run == 0
-		if !apierrors.IsForbidden(err) || !nothingToDelete && !r.namespaceIsGoing(ctx, bundle) {
+		if !apierrors.IsForbidden(err) {
 			return 0, err
+		}
+		if nothingToDelete := bundle.Spec.KeepOnDeletion || bundle.Status.Run == 0; !nothingToDelete && !r.namespaceIsGoing(ctx, bundle) {
+			return 0, fmt.Errorf("%w; restore the account's rights, or set spec.keepOnDeletion", err)
 		}
 		r.reporter.warn(bundle, reasonAbandoned, err.Error())
 	}

@@ -48,3 +48,18 @@ func TestTenantHasOnlyItsOwnRights(t *testing.T) {
 		t.Errorf("of %d requests with the controller's own rights, these went beyond Bundles and Events:\n%s", len(asItself), beyond)
 	}
 }
+
+func TestDeletionWithoutRightsHasAWayOut(t *testing.T) {
+	f := setUp(t)
+	f.grantAll()
+	f.startReplica()
+	f.putSource("ConfigMap", "shop", configMap("settings", "1"))
+	f.putBundle("shop", "ConfigMap", "")
+	f.awaitSettled("shop", 1)
+	f.patch(bundleVersion, "Bundle", "shop", `{"spec":{"serviceAccountName":"nobody"}}`)
+	f.remove(bundleVersion, "Bundle", "shop")
+	f.expectReady("shop", 1, reasonBlocked, "spec.keepOnDeletion")
+	f.patch(bundleVersion, "Bundle", "shop", `{"spec":{"keepOnDeletion":true}}`)
+	f.awaitGone(bundleVersion, "Bundle", "shop")
+	f.awaitEvents(reasonAbandoned)
+}

@@ -1,15 +1,3 @@
-# A tenant: an account, its rights, some manifests, and the Bundle that joins them.
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: deployer}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: deployer}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
-subjects:
-  - {kind: ServiceAccount, name: deployer}
----
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: shop-manifests}
