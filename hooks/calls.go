@@ -72,7 +72,7 @@ func (s *step) observe(ref Ref, uid types.UID) (*unstructured.Unstructured, erro
 // list asks at most once in a step.
 func (s *step) list(opts ListOptions) ([]*unstructured.Unstructured, error) {
 	type answer = func() ([]*unstructured.Unstructured, error)
-	once, _ := s.lists.LoadOrStore(opts, answer(sync.OnceValues(func() ([]*unstructured.Unstructured, error) { return s.listAfresh(opts) })))
+	once, _ := s.lists.LoadOrStore(opts, sync.OnceValues(func() ([]*unstructured.Unstructured, error) { return s.listAfresh(opts) }))
 	return once.(answer)()
 }
 

@@ -99,7 +99,8 @@ func (w *work) checkDependents(ref Ref, live *unstructured.Unstructured) result 
 			Remedy:  "Allow listing those kinds.",
 		})
 	}
-	if found = slices.DeleteFunc(found, object.AllowsDelete); len(found) > 0 {
+	// One that is being deleted already is past saving.
+	if found = slices.DeleteFunc(slices.DeleteFunc(found, isTerminating), object.AllowsDelete); len(found) > 0 {
 		message := fmt.Sprintf("deleting it would also delete %s", RefOf(found[0]))
 		if len(found) > 1 {
 			message += fmt.Sprintf(" and %d more that hold data", len(found)-1)

@@ -202,3 +202,16 @@ func TestTheEventThatEndsARunOrHookSaysHowLongItTook(t *testing.T) {
 		hooks.EventHookSucceeded: 3 * time.Second, hooks.EventHookFailed: 5 * time.Second, hooks.EventRunEnded: 8 * time.Second,
 	})
 }
+
+func TestAClaimThatIsBeingDeletedDoesNotProtectItsOwner(t *testing.T) {
+	s := newScene(t)
+	s.put(object("ConfigMap settings"))
+	s.put(object("PersistentVolumeClaim data", ownedBy(s.live("ConfigMap settings"))))
+	must(t, s.AddFinalizer(named("PersistentVolumeClaim data"), "backup", "example.com/backup"))
+	plan := planOf(t, hooks.Install, object("ConfigMap settings", helm("pre-install")))
+	s.fails(plan, hooks.ReasonProtected)
+
+	must(t, s.Remove(named("PersistentVolumeClaim data"), ""))
+	s.state = s.state.Retry()
+	s.succeeds(plan)
+}

@@ -67,10 +67,6 @@ func untilSettled(attempt func() result) result {
 	return r
 }
 
-func race(ref Ref) result {
-	return result{kind: raced, why: Diagnosis{Object: ref, Reason: ReasonRequestFailed, Message: "it keeps changing between a read and the write that follows"}}
-}
-
 const longestMessage = 2000
 
 // presentable masks the plan's Secret values, which any webhook, controller or

@@ -90,8 +90,8 @@ type attempt struct {
 	unattended time.Duration
 	// raced says that the attempt failed while a hook or object of the same wave was yet to be written or started.
 	raced bool
-	// cleaned holds, for each group, the last hook that a policy deleted.
-	cleaned map[string]*slot
+	// cleaned holds, for each sweep, the last hook that a policy deleted.
+	cleaned map[sweep]*slot
 	// refusals counts the injected errors since each kind of call last worked.
 	refusals map[string]int
 }
@@ -99,7 +99,7 @@ type attempt struct {
 func (w *world) newAttempt(op *operation, state snapshot) *attempt {
 	a := &attempt{
 		operation: op, items: op.items, number: len(w.attempts) + 1, startedAt: w.cluster.Now().Truncate(time.Microsecond),
-		cleaned: map[string]*slot{}, refusals: map[string]int{},
+		cleaned: map[sweep]*slot{}, refusals: map[string]int{},
 	}
 	previous, repair := w.saved.attempt, state.record != nil && state.record.Main.Repair
 	if a.series = a.number; previous != nil {

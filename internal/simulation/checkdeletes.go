@@ -53,7 +53,7 @@ func (d *driver) checkNothingPrecious(l *life) {
 
 func (w *world) claimOwnedBy(l *life) *life {
 	for _, claim := range w.living() {
-		if owners := claim.obj.GetOwnerReferences(); claim.holdsData() && len(owners) > 0 && owners[0].UID == l.uid {
+		if owners := claim.obj.GetOwnerReferences(); claim.holdsData() && claim.isPresent() && len(owners) > 0 && owners[0].UID == l.uid {
 			return claim
 		}
 	}
@@ -122,11 +122,19 @@ func (d *driver) checkCleanup(s *slot, h hooks.HookState, l *life) {
 	if d.isStale() || d.misled || unfinished || l.slot != s || l.stray || h.Status != hooks.HookSucceeded {
 		return
 	}
-	if last := a.cleaned[s.group()]; last != nil && last.id != s.id {
+	if last := a.cleaned[d.sweepOf(s)]; last != nil && last.id != s.id {
 		d.require(!last.precedes(s), reverseCleanup, "%s was deleted after %s", s, last)
 	}
-	a.cleaned[s.group()] = s
+	a.cleaned[d.sweepOf(s)] = s
 }
+
+// sweep is one cleanup of a group. A run that is stopped during its cleanup after success has a second.
+type sweep struct {
+	group  string
+	failed bool
+}
+
+func (d *driver) sweepOf(s *slot) sweep { return sweep{s.group(), d.given.Failure != nil} }
 
 func (d *driver) checkPrune(l *life) {
 	a := d.given.attempt

@@ -54,7 +54,7 @@ func (d *driver) checkSurvivor(next snapshot, h hooks.HookState) {
 		d.require(isReported(next.State, h.Object), deleteHasCause, "%s is still there, against its policy and unreported", l)
 	}
 	if l.slot == s && running && s.started != l && !s.suspended {
-		d.require(isReported(next.State, h.Object) || !d.outageUntil.IsZero(), nothingPending, "%s was left behind without ever being started", l)
+		d.require(isReported(next.State, h.Object) || d.hadOutage, nothingPending, "%s was left behind without ever being started", l)
 	} else if l.slot == s && h.UID != "" {
 		d.checkExpiry(next, l)
 	}

@@ -181,9 +181,16 @@ func (d *driver) checkObstacle(why hooks.Diagnosis) {
 		d.require(running, survivesCollector, "%s waits for pods, and none is alive", why.Object)
 	case hooks.ReasonKindNotServed:
 		d.require(!d.current(hooks.Ref{Kind: "CustomResourceDefinition", Name: widgetCRD}).isServed(), lateKindApplied, "%s waits for a kind that is served", why.Object)
+	case hooks.ReasonRequestFailed:
+		d.require(d.doubtsServer(why), waitsExplained, "no request failed: %v", why)
 	default:
 		d.require(false, waitsExplained, "nothing explains the wait %s: %v", why.Reason, why)
 	}
+}
+
+// doubtsServer reports a kind that is truly not served, just after an outage, when the engine does not yet believe that.
+func (w *world) doubtsServer(why hooks.Diagnosis) bool {
+	return why.Object.Kind == "Widget" && w.hadOutage && strings.Contains(why.Message, "no matches for kind")
 }
 
 func (l *life) isServed() bool { return l != nil && l.isHealthy() }
@@ -223,7 +230,7 @@ func (d *driver) checkFailure(next snapshot) {
 	case why.Reason == hooks.ReasonProtected:
 		d.require(d.disturbed || l != nil && d.claimOwnedBy(l) != nil, failsForCause, "%s holds no data", why.Object)
 	case why.Reason == hooks.ReasonRequestFailed:
-		d.require(d.disturbed && (d.storm || !d.outageUntil.IsZero()), failsForCause, "a passing error failed the run: %v", why)
+		d.require(d.disturbed && (d.storm || d.hadOutage) || d.doubtsServer(why), failsForCause, "a passing error failed the run: %v", why)
 	default:
 		d.require(false, failsForCause, "nothing explains the failure %s: %v", why.Reason, why)
 	}

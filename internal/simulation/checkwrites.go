@@ -104,8 +104,9 @@ func (d *driver) checkWrite(l *life, before, after *unstructured.Unstructured) {
 		d.require((d.given.Failure != nil) == (s.phase == hooks.PhaseFailure), inOrder, "%s was written, and the saved failure is %v", s, d.given.Failure)
 		d.checkPredecessors(s)
 	}
+	wasOurs := l.slot != nil
 	l.slot, s.written = s, true
-	l.stray = d.isStale() && (before == nil || l.stray)
+	l.stray = d.isStale() && (!wasOurs || l.stray)
 	l.released = false
 	d.require(!d.throughApply || d.given.record.lists(l), inventoryCovers, "%s was written before the inventory listed it", l)
 }
@@ -188,7 +189,7 @@ func (d *driver) checkStart(l *life) {
 		// The current driver deletes the hook or waits for it before any cleanup.
 		return
 	}
-	d.require(s.attempt.cleaned[s.group()] == nil, supportStays, "%s was started after the cleanup of %s", s, s.attempt.cleaned[s.group()])
+	d.require(s.attempt.cleaned[d.sweepOf(s)] == nil, supportStays, "%s was started after the cleanup of %s", s, s.attempt.cleaned[d.sweepOf(s)])
 	for _, h := range d.given.Hooks {
 		if support := s.attempt.slotOf(h); support != nil && !support.isWorkload() && support.group() == s.group() && support.precedes(s) {
 			d.require(d.current(h.Object).isPresent() || d.disturbed, supportStays, "%s was started without %s", s, h.Object)

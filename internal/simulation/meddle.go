@@ -80,6 +80,7 @@ func (w *world) letTimePass() {
 
 func (w *world) takeServerDown() {
 	w.outageUntil = w.cluster.Now().Add(w.seconds(pick(w.dice, 5, 60)))
+	w.hadOutage = true
 	w.did("outage", "the server is down for %s", w.outageUntil.Sub(w.cluster.Now()))
 }
 

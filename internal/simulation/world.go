@@ -62,6 +62,7 @@ type world struct {
 	// faultsLeft bounds the faults of one operation, so that it can get somewhere.
 	faultsLeft  int
 	outageUntil time.Time
+	hadOutage   bool
 	// misled says that some read has been stale, which the contract of a Getter forbids.
 	misled bool
 	// undo holds what takes back the lasting acts of meddlers.
