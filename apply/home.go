@@ -31,7 +31,7 @@ func (s *session) checkHome(findings []finding) error {
 	if !homeless || s.makesHome() || s.readsOnly {
 		return nil
 	}
-	return &hooks.Diagnosis{Object: s.home(), Reason: hooks.ReasonInvalid, Message: "the release's namespace does not exist", Remedy: "Create it, or ask for that."}
+	return &hooks.Diagnosis{Object: s.home(), Reason: hooks.ReasonNamespaceMissing, Message: "the release's namespace does not exist", Remedy: "Create it, or ask for that."}
 }
 
 func (s *session) createHome() error {

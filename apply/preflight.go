@@ -61,7 +61,7 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	}
 	if s.lacksNamespace(f) && !hookGoesFirst {
 		return &hooks.Diagnosis{
-			Object: f.ref, Reason: hooks.ReasonInvalid, Message: "its namespace neither exists nor is in the manifests",
+			Object: f.ref, Reason: hooks.ReasonNamespaceMissing, Message: "its namespace neither exists nor is in the manifests",
 			Remedy: "Correct or create it. If the sync itself brings it, add the sync option " + skipDryRunOption + ".",
 		}
 	}

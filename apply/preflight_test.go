@@ -28,7 +28,7 @@ func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 		"unknown field":     {strings.Replace(web("web:1", 1), "replicas", "replicaz", 1), hooks.ReasonInvalid, "replicaz"},
 		"field of a hook":   {strings.Replace(job("j", "j:1", helmHook("post-install")), "backoffLimit", "backoff", 1), hooks.ReasonInvalid, "backoff"},
 		"field of new kind": {widgetCRD("v1") + "\n---\n" + widget("v1", "w") + "\ncolour: red", hooks.ReasonInvalid, "colour"},
-		"missing namespace": {inNamespace("nowhere", config("b", "1")), hooks.ReasonInvalid, "namespace neither exists"},
+		"missing namespace": {inNamespace("nowhere", config("b", "1")), hooks.ReasonNamespaceMissing, "namespace neither exists"},
 		"the record's name": {document("v1", "Secret", recordName, "", nil), hooks.ReasonInvalid, "reserved"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestMissingNamespaceStopsASyncButNotAPreview(t *testing.T) {
 	w := newWorld(t)
 	release := w.release(config("a", "1"))
 	release.Namespace = "absent"
-	w.refused(release, hooks.ReasonInvalid, "Namespace absent")
+	w.refused(release, hooks.ReasonNamespaceMissing, "Namespace absent")
 	preview, err := w.engine.Preview(t.Context(), release)
 	w.must(err)
 	w.wantList("objects", actions(preview.Objects), "create a")

@@ -81,6 +81,8 @@ const (
 	ReasonFieldConflict Reason = "FieldConflict"
 	// ReasonKindNotServed is a kind that the API server does not know.
 	ReasonKindNotServed Reason = "KindNotServed"
+	// ReasonNamespaceMissing is a namespace that neither exists nor is in the manifests.
+	ReasonNamespaceMissing Reason = "NamespaceMissing"
 	// ReasonForbidden is a request that lacks permission.
 	ReasonForbidden Reason = "Forbidden"
 	// ReasonRequestFailed is any other error from a call.

@@ -51,7 +51,7 @@ func (w *watcher) Stop() { w.cancel() }
 
 func (w *watcher) receive(ctx context.Context, body io.ReadCloser) {
 	defer close(w.events)
-	defer body.Close() //nolint:errcheck // only read
+	defer func() { _ = body.Close() }() // only read
 	defer w.cancel()
 	for decoder := json.NewDecoder(body); ; {
 		var event struct {

@@ -95,7 +95,7 @@ func failedIf(err error, isRefusal func(error) bool) error {
 func standsInTheWay(err error) bool {
 	var diagnosis *hooks.Diagnosis
 	return errors.As(err, &diagnosis) && !slices.Contains([]hooks.Reason{
-		hooks.ReasonInvalid, hooks.ReasonKindNotServed, hooks.ReasonRequestFailed, hooks.ReasonForbidden,
+		hooks.ReasonInvalid, hooks.ReasonKindNotServed, hooks.ReasonNamespaceMissing, hooks.ReasonRequestFailed, hooks.ReasonForbidden,
 	}, diagnosis.Reason)
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -34,7 +33,7 @@ func flagThatAllows(err error) string {
 	if !errors.As(err, &diagnosis) {
 		return ""
 	}
-	if diagnosis.Object.Kind == "Namespace" && strings.HasSuffix(diagnosis.Message, "does not exist") {
+	if diagnosis.Object.Kind == "Namespace" && diagnosis.Reason == hooks.ReasonNamespaceMissing {
 		return "create-namespace"
 	}
 	return map[hooks.Reason]string{

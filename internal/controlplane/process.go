@@ -53,7 +53,7 @@ func (g *processGroup) start(program string, args ...string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close() //nolint:errcheck // only the child writes, through its own descriptor
+	defer func() { _ = log.Close() }() // only the child writes, through its own descriptor
 	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// The caller's proxy settings and ETCD_ variables must not reach the programs.

@@ -62,7 +62,7 @@ func freePorts() (ports, error) {
 			lastErr = err
 			continue
 		}
-		defer listener.Close() //nolint:errcheck // it only held the port
+		defer func() { _ = listener.Close() }() // it only held the port
 		if free = append(free, port); len(free) == 3 {
 			return ports{free[0], free[1], free[2]}, nil
 		}
