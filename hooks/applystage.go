@@ -117,19 +117,21 @@ func (w *work) write(t *task, live *unstructured.Unstructured) (*unstructured.Un
 		return nil, w.fromWriteError(t, t.ref, err, live)
 	}
 	live = write.Live
+	// A Job that expired at once would take its result with it.
+	_, expires := object.ExpiresAfter(t.obj)
+	holdExpiry := expires && t.awaited && (live == nil || !w.isHealthy(live))
 	switch {
 	case write.Unchanged && live == nil:
 		w.emit(Event{Type: EventUnchanged, Object: t.ref})
 		return nil, result{}
-	case write.Unchanged && !w.state.Cursor.Fence:
+	case write.Unchanged && !w.state.Cursor.Fence && !holdExpiry:
 		w.emit(Event{Type: EventUnchanged, Object: t.ref, UID: live.GetUID()})
 		return live, result{}
 	case t.recreate && live != nil && !write.Unchanged:
 		return w.recreate(t, live)
 	}
 	obj := w.marked(write.Object, t.ref, t.stage)
-	if t.awaited && (live == nil || !w.isHealthy(live)) {
-		// A Job that expired at once would take its result with it.
+	if holdExpiry {
 		obj = unexpiring(obj)
 	}
 	stored, err := w.apply(t.ref, obj, live)

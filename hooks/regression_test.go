@@ -215,3 +215,14 @@ func TestAClaimThatIsBeingDeletedDoesNotProtectItsOwner(t *testing.T) {
 	s.state = s.state.Retry()
 	s.succeeds(plan)
 }
+
+func TestAnUnchangedJobThatIsStillRunningKeepsItsResult(t *testing.T) {
+	s, job := newScene(t), object("Job index", expiresAtOnce())
+	s.Script("Job", "index", applytest.Behavior{Takes: time.Minute})
+	s.given(planWith(t, hooks.Install, hooks.PlanOptions{NoWait: true}, job))
+	s.machine.Prepare = func(context.Context, *unstructured.Unstructured, *unstructured.Unstructured) (hooks.Write, error) {
+		return hooks.Write{Unchanged: true}, nil
+	}
+	s.succeeds(planOf(t, hooks.Upgrade, job))
+	s.wantLeft()
+}
