@@ -63,7 +63,8 @@ func (w *world) claimOwnedBy(l *life) *life {
 // makesWay reports the deletion of a leftover whose successor is the next to be written.
 func (d *driver) makesWay(it *item, l *life) bool {
 	s, restored := d.slotToWrite(it)
-	if s == nil || restored || l.slot == s || !it.replaces() && !(it.isWorkload() && l.isOurs()) {
+	replaceable := it.replaces() || it.isWorkload() && l.isOurs()
+	if s == nil || restored || l.slot == s || !replaceable {
 		return false
 	}
 	return !slices.ContainsFunc(s.attempt.slots, func(earlier *slot) bool { return earlier.precedes(s) && !earlier.isDone() })

@@ -44,13 +44,15 @@ func (d *driver) checkSurvivor(next snapshot, h hooks.HookState) {
 	}
 	// An Argo CD policy also takes what an earlier run left of a hook that was not reached.
 	leftover := l.slot.attempt != s.attempt && l.slot.isHook() && s.dialect == hooks.ArgoCD && (!l.isWorkload() || l.succeeded || l.failed)
-	if l.slot != s && !(h.Reused && l.uid == h.UID) && !leftover {
+	reused := h.Reused && l.uid == h.UID
+	if l.slot != s && !reused && !leftover {
 		return
 	}
 	running := l.isWorkload() && !l.succeeded && !l.failed
 	leftRunning := s.dialect == hooks.Helm && !s.attempt.canceledAt.IsZero() && h.Status == hooks.HookFailed
 	unrecorded := s.dialect == hooks.Helm && h.UID == ""
-	if s.isDue(h.Status, next.State) && !leftRunning && !unrecorded && !(leftover && d.anyRunning(s.attempt)) {
+	maybeInUse := leftover && d.anyRunning(s.attempt)
+	if s.isDue(h.Status, next.State) && !leftRunning && !unrecorded && !maybeInUse {
 		d.require(isReported(next.State, h.Object), deleteHasCause, "%s is still there, against its policy and unreported", l)
 	}
 	if l.slot == s && running && s.started != l && !s.suspended {
