@@ -60,8 +60,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// diagnosed checks an error's reason and wording, and returns its diagnosis.
-func diagnosed(t *testing.T, err error, reason hooks.Reason, fragments ...string) *hooks.Diagnosis {
+// diagnosed checks an error's reason and wording.
+func diagnosed(t *testing.T, err error, reason hooks.Reason, fragments ...string) {
 	t.Helper()
 	var why *hooks.Diagnosis
 	if !errors.As(err, &why) {
@@ -69,7 +69,6 @@ func diagnosed(t *testing.T, err error, reason hooks.Reason, fragments ...string
 	}
 	equal(t, "the reason of "+err.Error(), why.Reason, reason)
 	mentions(t, err, fragments...)
-	return why
 }
 
 func mentions(t *testing.T, err error, fragments ...string) {
