@@ -22,7 +22,7 @@ func benchDeployment(ctx context.Context, l *lab) error {
 	if len(deployments) == 0 {
 		return errors.New("the chart has no Deployment")
 	}
-	c.objects = append(deployments[:1], ofKind(c.objects, "ServiceAccount")...)
+	c.objects = slices.Concat(deployments[:1], ofKind(c.objects, "ServiceAccount"))
 	s, desired, live, err := l.deploy(ctx, c)
 	if err != nil {
 		return err
