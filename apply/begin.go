@@ -21,6 +21,11 @@ func (s *session) beginSync(d decision, crds []*unstructured.Unstructured, state
 		}
 		if old := former[keyOf(f.ref)]; old != nil {
 			e.Completed = s.hasExpired(f.manifest, *old)
+			e.Presumed = e.Completed && old.Presumed
+			if e.Completed && f.live != nil {
+				// While the Job is there, it speaks for itself.
+				e.Completed, e.Presumed = s.isHealthy(f.live), false
+			}
 			delete(former, keyOf(f.ref))
 		}
 		inventory = append(inventory, e)
@@ -51,10 +56,14 @@ func (s *session) beginSync(d decision, crds []*unstructured.Unstructured, state
 // carryOver keeps listing an object that the new run does not apply.
 func (s *session) carryOver(e entry, verdict hooks.PruneVerdict) entry {
 	e.Held, e.Result, e.Spared = nil, "", nil
-	switch m := s.desired.byKey[keyOf(e.Ref)]; {
+	m := s.desired.byKey[keyOf(e.Ref)]
+	if m == nil && e.WasOrdinary {
+		e.Hook, e.WasOrdinary = false, false
+	}
+	switch {
 	case m != nil:
 		if !e.Hook {
-			e.Result = Spared
+			e.Result, e.WasOrdinary = Spared, true
 			e.Spared = &hooks.Diagnosis{Object: e.Ref, Reason: hooks.ReasonKept, Message: "it has become a hook, or is skipped"}
 		}
 		e.Ref, e.Hook, e.UID, e.Removed, e.Annotations = m.ref, true, "", false, removalAnnotations(m.obj)

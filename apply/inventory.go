@@ -91,7 +91,7 @@ func (r *record) listHooks(state hooks.State, manifests []*unstructured.Unstruct
 func (e *entry) noteEvent(event hooks.Event) {
 	switch event.Type {
 	case hooks.EventCreated:
-		e.UID, e.Result, e.Completed = event.UID, Created, false
+		e.UID, e.Result, e.Completed, e.Presumed = event.UID, Created, false, false
 	case hooks.EventUpdated, hooks.EventUnchanged:
 		if event.UID != "" {
 			e.UID = event.UID
@@ -102,7 +102,7 @@ func (e *entry) noteEvent(event hooks.Event) {
 			e.Result = Unchanged
 		}
 	case hooks.EventHealthy:
-		e.Completed = e.Expires
+		e.Completed, e.Presumed = e.Expires, false
 	case hooks.EventPruned:
 		e.Result, e.Spared = Pruned, nil
 	case hooks.EventSpared:
@@ -117,7 +117,7 @@ func (r *record) noteEnd(state hooks.State) {
 	// Of a hook in two phases, the later has the last word.
 	for _, hook := range state.Hooks {
 		if e := index[keyOf(hook.Object)]; e != nil && e.Hook && hook.Status != hooks.HookNotRun {
-			e.Gone = hook.Deleted
+			e.Gone, e.WasOrdinary = hook.Deleted, e.WasOrdinary && hook.UID == ""
 			e.Stays = isSync(state.Operation) && hook.Status == hooks.HookSucceeded && !hook.Deleted && !hook.Cursor.Hook.DeleteOnSuccess && hook.Cursor.TTL == nil
 		} else if e != nil && hook.Cursor.ID != "" {
 			e.Gone = true
@@ -129,6 +129,8 @@ func (r *record) noteEnd(state hooks.State) {
 	r.Installed = isSync(state.Operation)
 	for i := range r.Inventory {
 		e := &r.Inventory[i]
+		// Running a Job again because nobody watched it end would be worse than not knowing.
+		e.Presumed = e.Expires && (e.Presumed || !e.Completed)
 		e.Completed = e.Expires && r.Installed
 	}
 }
@@ -137,7 +139,7 @@ func (r *record) noteEnd(state hooks.State) {
 // may come again stays listed, in case a slow driver has re-created it.
 func (r *record) dropFinished(mayReturn func(object.Key) bool) {
 	r.Inventory = slices.DeleteFunc(r.Inventory, func(e entry) bool {
-		return e.Result == Pruned || e.Hook && e.Gone && !mayReturn(keyOf(e.Ref))
+		return e.Result == Pruned || e.Hook && e.Gone && !e.WasOrdinary && !mayReturn(keyOf(e.Ref))
 	})
 }
 

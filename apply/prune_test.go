@@ -147,3 +147,11 @@ func TestObjectIsPrunedByTheSyncThatRetiresItsVersion(t *testing.T) {
 	w.sync(pruning(w.release(widgetCRD("v2"))))
 	w.wantLeft(recordName, "widgets.example.com")
 }
+
+func TestObjectThatBecameAHookWhichNeverRanIsPrunedLater(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("old", "1")))
+	w.sync(pruning(w.release(config("a", "1"), config("old", "1", "argocd.argoproj.io/hook: SyncFail"))))
+	w.wantResults(w.sync(pruning(w.release(config("a", "1")))), "unchanged a", "pruned old")
+	w.wantLeft("a", recordName)
+}

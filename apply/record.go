@@ -76,11 +76,15 @@ type entry struct {
 	// Stays marks a hook that its run left in place, and Gone one that it cleaned up.
 	Stays bool `json:"stays,omitempty"`
 	Gone  bool `json:"gone,omitempty"`
+	// WasOrdinary marks a hook whose object is still the ordinary one that had its name.
+	WasOrdinary bool `json:"wasOrdinary,omitempty"`
 	// Removed marks an ordinary object that the manifests no longer hold.
 	Removed bool `json:"removed,omitempty"`
 	// Expires marks a Job with a time to live, and Completed one that may now be gone.
 	Expires   bool `json:"expires,omitempty"`
 	Completed bool `json:"completed,omitempty"`
+	// Presumed says that no run waited to see it complete.
+	Presumed bool `json:"presumed,omitempty"`
 
 	// What the last run did with it.
 	Result Result                `json:"result,omitempty"`

@@ -12,7 +12,7 @@ import (
 // removedEntries returns the ordinary entries, listed before the given run, that the manifests no longer hold.
 func (s *session) removedEntries(before int) ([]*entry, error) {
 	held := func(e *entry) bool { return s.desired.byKey[keyOf(e.Ref)] != nil }
-	removed := slices.DeleteFunc(s.record.listedBefore(before), func(e *entry) bool { return e.Hook || held(e) })
+	removed := slices.DeleteFunc(s.record.listedBefore(before), func(e *entry) bool { return e.Hook && !e.WasOrdinary || held(e) })
 	err := s.readdress(removed)
 	return slices.DeleteFunc(removed, held), err
 }

@@ -107,6 +107,13 @@ func (s *session) blankReport() Report {
 	return Report{Name: s.release.Name, Namespace: s.release.Namespace, Objects: []ObjectReport{}}
 }
 
+func unseenResult(job hooks.Ref) hooks.Diagnosis {
+	return hooks.Diagnosis{
+		Object: job, Reason: hooks.ReasonNotChecked, Message: "no sync waited for the Job's result, and it is not run again once it has expired",
+		Remedy: "Check that its work was done. To run it again, change its manifest.",
+	}
+}
+
 // report describes a run by what the record says of it.
 func (s *session) report(state hooks.State) Report {
 	state = *state.DeepCopy()
@@ -125,6 +132,9 @@ func (s *session) report(state hooks.State) Report {
 			continue
 		}
 		obj := ObjectReport{Ref: e.Ref, Result: e.Result, Diagnosis: e.Spared.DeepCopy(), Held: e.Held}
+		if e.Presumed && e.Result == Unchanged {
+			r.Warnings = append(r.Warnings, unseenResult(e.Ref))
+		}
 		if r.Failure != nil && r.Failure.Object == e.Ref {
 			obj.Diagnosis = r.Failure
 			if e.Result == Pending {

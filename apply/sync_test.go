@@ -258,8 +258,27 @@ func TestExpiredJobIsNotMissing(t *testing.T) {
 	w.wantLeft("a", recordName)
 	w.sync(w.release(expiring, config("a", "1")))
 	w.wantList("writes", w.Writes())
-	w.wantResults(w.sync(w.release(expiring, config("a", "2"))), "unchanged seed", "updated a")
+	report := w.sync(w.release(expiring, config("a", "2")))
+	w.wantResults(report, "unchanged seed", "updated a")
+	if len(report.Warnings) > 0 {
+		t.Errorf("warnings are %v", report.Warnings)
+	}
 	w.wantLeft("a", recordName)
+}
+
+func TestJobThatExpiredUnseenIsNeitherRepeatedNorVouchedFor(t *testing.T) {
+	w := newWorld(t)
+	expiring := strings.Replace(job("seed", "j:1"), "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1)
+	hasty := w.release(expiring, config("a", "1"))
+	hasty.NoWait = true
+	w.sync(hasty)
+	w.Advance(time.Minute)
+	for _, value := range []string{"1", "2"} {
+		if warnings := w.sync(w.release(expiring, config("a", value))).Warnings; len(warnings) != 1 || warnings[0].Reason != hooks.ReasonNotChecked {
+			t.Errorf("warnings are %v", warnings)
+		}
+		w.wantLeft("a", recordName)
+	}
 }
 
 func TestUpToDateReleaseIsStillAwaited(t *testing.T) {

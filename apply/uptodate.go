@@ -20,6 +20,9 @@ func (s *session) reportUpToDate(d decision) (Report, error) {
 		obj := ObjectReport{Ref: f.ref, Result: Unchanged}
 		if listed := index[keyOf(f.ref)]; listed != nil {
 			obj.Held = listed.Held
+			if f.expired && listed.Presumed {
+				r.Warnings = append(r.Warnings, unseenResult(f.ref))
+			}
 		}
 		if f.live != nil {
 			verdict := checker.Check(f.live)
