@@ -30,7 +30,7 @@ type chart struct {
 func (l *lab) charts() ([]chart, error) {
 	if l.corpus == "" {
 		return parseCharts([]string{"shop", "billing", "search", "mail"}, func(name string) (string, error) {
-			return operatorChart(name, 4, 6), nil
+			return operatorChart(name, 4, 6) + widgets(name, 4), nil
 		})
 	}
 	paths, _ := filepath.Glob(filepath.Join(l.corpus, "charts", "*.yaml")) // a bad pattern finds nothing

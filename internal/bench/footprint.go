@@ -25,7 +25,7 @@ func benchFootprint(ctx context.Context, l *lab) error {
 		}
 		file, statErr := os.Stat(path)
 		info, infoErr := buildinfo.ReadFile(path)
-		own, all, startErr := startUp(ctx, path, l.rounds)
+		own, all, startErr := startUp(ctx, path, 5*l.rounds)
 		if err := errors.Join(statErr, infoErr, startErr); err != nil {
 			return err
 		}

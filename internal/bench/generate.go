@@ -15,17 +15,25 @@ func component(namespace, name string) string {
 	return strings.NewReplacer("$NAMESPACE", namespace, "$NAME", name).Replace(componentYAML)
 }
 
-// operatorChart has the shape of an operator's chart: a few large CRDs, a custom
-// resource of each, and the programs.
+// operatorChart has the shape of an operator's chart: a few large CRDs, and the programs.
 func operatorChart(name string, crds, components int) string {
 	var documents []string
 	for i := range crds {
-		documents = append(documents, fmt.Sprintf(crdYAML, name+".example.com", i, indent(objectSchema(3), 12)), fmt.Sprintf(widgetYAML, name, i))
+		documents = append(documents, fmt.Sprintf(crdYAML, name+".example.com", i, indent(objectSchema(3), 12)))
 	}
 	for i := range components {
 		documents = append(documents, component(name, fmt.Sprint("part-", i)))
 	}
 	return strings.Join(documents, "---\n")
+}
+
+// widgets returns a custom resource for each of a chart's CRDs. Helm cannot install both at once.
+func widgets(name string, crds int) string {
+	var text string
+	for i := range crds {
+		text += "---\n" + fmt.Sprintf(widgetYAML, name, i)
+	}
+	return text
 }
 
 const crdYAML = `apiVersion: apiextensions.k8s.io/v1

@@ -23,16 +23,17 @@ type sized func(ctx context.Context, n int) (preparation, error)
 
 func benchGrowth(ctx context.Context, l *lab) error {
 	for _, subject := range []struct {
-		name string
-		at   sized
+		name   string
+		at     sized
+		rounds int
 	}{
-		{"diff", onObjects(growDiff)},
-		{"plan", onObjects(growPlan)},
-		{"Step", onObjects(growStep)},
-		{"sync", onObjects(growSync)},
-		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items })},
-		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) })},
-		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) })},
+		{"diff", onObjects(growDiff), 0},
+		{"plan", onObjects(growPlan), 0},
+		{"Step", onObjects(growStep), 3},
+		{"sync", onObjects(growSync), 3},
+		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items }), 0},
+		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) }), 0},
+		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) }), 0},
 	} {
 		var contenders []contender
 		for _, n := range []int{few, many} {
@@ -40,17 +41,40 @@ func benchGrowth(ctx context.Context, l *lab) error {
 			if err != nil {
 				return fmt.Errorf("%s of %d: %w", subject.name, n, err)
 			}
-			contenders = append(contenders, contender{name: fmt.Sprint(subject.name, ", ", n), prepare: prepare})
+			contenders = append(contenders, contender{name: fmt.Sprint(subject.name, ", ", n), prepare: several(many/n, prepare), rounds: subject.rounds})
 		}
 		costs, err := race(ctx, l.rounds, contenders...)
 		if err != nil {
 			return err
 		}
+		costs[0] = costs[0].per(many / few)
 		l.report.table(subject.name, 1, costs...)
 		l.report.atMost("growth of CPU time", costs[1].cpu/costs[0].cpu, 12)
 		l.report.atMost("growth of memory allocated", costs[1].bytes/costs[0].bytes, 12)
 	}
 	return nil
+}
+
+// several does the work n times, each on inputs of its own. Done once, the small
+// case would end before the first garbage collection, and so pay for none.
+func several(n int, prepare preparation) preparation {
+	return func(ctx context.Context) (work, error) {
+		works := make([]work, n)
+		for i := range works {
+			var err error
+			if works[i], err = prepare(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return func(ctx context.Context) error {
+			for _, do := range works {
+				if err := do(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, nil
+	}
 }
 
 // onObjects gives the objects of n/10 components to a benchmark.
@@ -93,7 +117,10 @@ func growDiff(ctx context.Context, desired []*manifest) (preparation, error) {
 
 func growPlan(_ context.Context, objects []*manifest) (preparation, error) {
 	return withInputs(objects, nil, func(_ context.Context, objects, _ []*manifest) error {
-		_, err := hooks.NewPlan(objects, hooks.Install, hooks.PlanOptions{})
+		plan, err := hooks.NewPlan(objects, hooks.Install, hooks.PlanOptions{})
+		if err == nil && len(plan.Skipped()) > 0 {
+			err = fmt.Errorf("the plan leaves out %d objects", len(plan.Skipped()))
+		}
 		return err
 	}), nil
 }
