@@ -27,7 +27,7 @@ func (s *session) newDriver(j *job) *driver {
 func (d *driver) machine() hooks.Machine {
 	machine := d.session.machine()
 	machine.OnEvent = d.noteEvent
-	if d.job.prepare {
+	if d.prepare {
 		p := &preparer{session: d.session, differ: d.tuned(d.differ), entries: func() map[object.Key]*entry { return d.index }}
 		machine.Prepare, machine.Applier = p.prepare, observingApplier{d.client, p}
 		machine.Health = d.checker.WithCRDs(d.crds...)
