@@ -16,14 +16,15 @@ const fourRules = `
 - {group: apps, kind: "*", jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "istio-proxy")']}
 `
 
-// diffOptions are the defaults, with the four rules and a dry runner that u counts.
-func diffOptions(u *user) (diff.Options, error) {
+// diffOptions are the defaults, with the four rules and a dry runner whose requests the user counts.
+func diffOptions(s *server) (*user, diff.Options, error) {
 	rules, err := normalize.Parse([]byte(fourRules))
 	if err != nil {
-		return diff.Options{}, err
+		return nil, diff.Options{}, err
 	}
+	u := s.library("keelson")
 	client, err := kube.New(u.config)
-	return diff.Options{Ignore: rules, DryRunner: client}, err
+	return u, diff.Options{Ignore: rules, DryRunner: client}, err
 }
 
 // diffEach diffs objects one by one, as a controller does, and wants each result to pass check.
@@ -76,8 +77,7 @@ func benchCorpus(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	u := s.library("keelson")
-	opts, err := diffOptions(u)
+	u, opts, err := diffOptions(s)
 	if err != nil {
 		return err
 	}

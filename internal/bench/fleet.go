@@ -29,8 +29,7 @@ func benchFleet(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	u := s.library("keelson")
-	opts, err := diffOptions(u)
+	u, opts, err := diffOptions(s)
 	if err != nil {
 		return err
 	}
