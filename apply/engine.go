@@ -85,7 +85,7 @@ func New(client Client, opts Options) *Engine {
 
 	tuning := opts.Diff
 	tuning.FieldManager, tuning.Ignore, tuning.Clock, tuning.Logger = opts.FieldManager, nil, opts.Clock, opts.Logger
-	tuning.DryRunner = diff.DryRunFunc(dryRunAsCaller)
+	tuning.DryRunner = diff.DryRunnerFunc(dryRunAsCaller)
 	tuning.Concurrency = cmp.Or(tuning.Concurrency, opts.Concurrency)
 	if schemas, ok := client.(diff.SchemaSource); ok && tuning.Schemas == nil {
 		tuning.Schemas = schemas

@@ -110,7 +110,7 @@ func TestRecordedDryRunsGiveTheRecordedAnswers(t *testing.T) {
 		if c.Error != "" {
 			return
 		}
-		server := diff.DryRunFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return c.Predicted, nil })
+		server := diff.DryRunnerFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return c.Predicted, nil })
 		for _, strategy := range []diff.Strategy{diff.StrategyAuto, diff.StrategyServer} {
 			differ := diff.New(diff.Options{FieldManager: "app", Strategy: strategy, DryRunner: server})
 			c.check(t, mustDiff(t, differ, c.Desired, c.Live))

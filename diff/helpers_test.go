@@ -108,14 +108,14 @@ func (c *counted) DryRun(ctx context.Context, obj *object, opts diff.DryRunOptio
 
 // holding is a server whose object is whatever *live is.
 func holding(live **object) *counted {
-	return &counted{DryRunner: diff.DryRunFunc(func(_ context.Context, obj *object, opts diff.DryRunOptions) (*object, error) {
+	return &counted{DryRunner: diff.DryRunnerFunc(func(_ context.Context, obj *object, opts diff.DryRunOptions) (*object, error) {
 		stored, err := merge.Apply(kindOf(obj, *live), content(*live), obj.Object, merge.Write{Manager: opts.FieldManager, Force: true})
 		return &object{Object: stored}, err
 	})}
 }
 
 func failing(err error) *counted {
-	return &counted{DryRunner: diff.DryRunFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return nil, err })}
+	return &counted{DryRunner: diff.DryRunnerFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return nil, err })}
 }
 
 func mustDiff(t testing.TB, differ *diff.Differ, desired, live *object) diff.Result {

@@ -327,7 +327,7 @@ func TestMalformedObjects(t *testing.T) {
 					found[e.IntN(len(found))].set(tree.Copy(junk[e.IntN(len(junk))]))
 				}
 			}
-			answer := diff.DryRunFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return stored, nil })
+			answer := diff.DryRunnerFunc(func(context.Context, *object, diff.DryRunOptions) (*object, error) { return stored, nil })
 			differ := diff.New(diff.Options{ReportForeign: true, Adopt: []string{"text"}, Mask: []diff.MaskRule{{Path: "/spec/*/*"}}})
 			first, _ := differ.Diff(t.Context(), desired, live)
 			second, _ := differ.Compare(t.Context(), live, desired)

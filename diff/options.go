@@ -124,11 +124,11 @@ type DryRunOptions struct {
 	FieldManager string
 }
 
-// DryRunFunc makes a [DryRunner] of a function.
-type DryRunFunc func(ctx context.Context, obj *unstructured.Unstructured, opts DryRunOptions) (*unstructured.Unstructured, error)
+// DryRunnerFunc makes a [DryRunner] of a function.
+type DryRunnerFunc func(ctx context.Context, obj *unstructured.Unstructured, opts DryRunOptions) (*unstructured.Unstructured, error)
 
 // DryRun calls f.
-func (f DryRunFunc) DryRun(ctx context.Context, obj *unstructured.Unstructured, opts DryRunOptions) (*unstructured.Unstructured, error) {
+func (f DryRunnerFunc) DryRun(ctx context.Context, obj *unstructured.Unstructured, opts DryRunOptions) (*unstructured.Unstructured, error) {
 	return f(ctx, obj, opts)
 }
 

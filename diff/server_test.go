@@ -94,7 +94,7 @@ func TestDryRunsAreBoundedAndShared(t *testing.T) {
 	var running atomic.Int64
 	var exceeded atomic.Bool
 	release := make(chan struct{})
-	server := &counted{DryRunner: diff.DryRunFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
+	server := &counted{DryRunner: diff.DryRunnerFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
 		if running.Add(1) > 3 {
 			exceeded.Store(true)
 		}
@@ -127,7 +127,7 @@ func TestDryRunsAreBoundedAndShared(t *testing.T) {
 func TestOneCallersCancellationIsNotAnothers(t *testing.T) {
 	started := make(chan struct{})
 	var once sync.Once
-	differ := diff.New(diff.Options{DryRunner: diff.DryRunFunc(func(ctx context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
+	differ := diff.New(diff.Options{DryRunner: diff.DryRunnerFunc(func(ctx context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
 		once.Do(func() { close(started); <-ctx.Done() })
 		return obj, ctx.Err()
 	})})
@@ -144,7 +144,7 @@ func TestOneCallersCancellationIsNotAnothers(t *testing.T) {
 func TestOneCallersRightsAreNotAnothers(t *testing.T) {
 	started, release := make(chan struct{}), make(chan struct{})
 	var calls atomic.Int64
-	differ := diff.New(diff.Options{DryRunner: diff.DryRunFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
+	differ := diff.New(diff.Options{DryRunner: diff.DryRunnerFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
 		if calls.Add(1) > 1 {
 			return obj, nil
 		}

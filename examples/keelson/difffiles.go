@@ -54,6 +54,6 @@ func (a *app) diffBase(ctx context.Context, f diffFlags) (*comparison, error) {
 	if earlier, err := hooks.NewPlan(base, operation, opts); err != nil || earlier.Revision() != plan.Revision() {
 		found.setPlan(plan)
 	}
-	found.Objects, err = compareRenderings(ctx, f.offlineDiffer(), base, head)
+	found.Objects, err = f.offlineDiffer().CompareAll(ctx, base, head)
 	return found, err
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,44 +57,4 @@ func pairWithLive(desired, live objects, namespace string) ([]diff.Pair, error) 
 		}
 	}
 	return diff.Match(desired, live)[:len(desired)], nil
-}
-
-// compareRenderings is Differ.CompareAll for sets in which a hook may share its
-// name with an ordinary object, or with a hook of another event.
-func compareRenderings(ctx context.Context, differ *diff.Differ, base, head objects) ([]diff.Result, error) {
-	differ = differ.WithCRDs(slices.Concat(base, head)...)
-	results, places := make([]diff.Result, len(head)), map[*unstructured.Unstructured]int{}
-	for i, obj := range head {
-		places[obj] = i
-	}
-	var errs []error
-	for len(base)+len(head) > 0 {
-		var someBase, someHead objects
-		someBase, base = oneOfEachName(base)
-		someHead, head = oneOfEachName(head)
-		compared, err := differ.CompareAll(ctx, someBase, someHead)
-		for i, obj := range someHead {
-			results[places[obj]] = compared[i]
-		}
-		results, errs = append(results, compared[len(someHead):]...), append(errs, err)
-	}
-	return results, errors.Join(errs...)
-}
-
-// oneOfEachName prefers an ordinary object to a hook, and then the first.
-func oneOfEachName(manifests objects) (chosen, rest objects) {
-	best := map[identity]*unstructured.Unstructured{}
-	for _, obj := range manifests {
-		if other := best[identify(obj)]; other == nil || hooks.IsHook(other) && !hooks.IsHook(obj) {
-			best[identify(obj)] = obj
-		}
-	}
-	for _, obj := range manifests {
-		if best[identify(obj)] == obj {
-			chosen = append(chosen, obj)
-		} else {
-			rest = append(rest, obj)
-		}
-	}
-	return chosen, rest
 }
