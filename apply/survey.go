@@ -141,7 +141,7 @@ func (s *session) diffFindings(differ *diff.Differ, findings []*finding) (again 
 	return again, passing
 }
 
-// missesHook reports whether a hook that its run left in place is gone, and plan would bring it back.
+// missesHook reports whether a hook that its run left in place is gone or going, and plan would bring it back.
 func (s *session) missesHook(plan *hooks.Plan) (bool, error) {
 	index := s.record.index()
 	var staying []hooks.Ref
@@ -154,7 +154,7 @@ func (s *session) missesHook(plan *hooks.Plan) (bool, error) {
 	parallel.Each(len(staying), s.opts.Concurrency, func(i int) {
 		var live *unstructured.Unstructured
 		live, errs[i] = s.get(staying[i])
-		gone[i] = errs[i] == nil && live == nil
+		gone[i] = errs[i] == nil && (live == nil || live.GetDeletionTimestamp() != nil)
 	})
 	return slices.Contains(gone, true), errors.Join(errs...)
 }

@@ -71,9 +71,13 @@ func TestWhenHooksRun(t *testing.T) {
 		"a hook changed":       {func(_ *world, r *apply.Release) { r.Objects[4].SetLabels(map[string]string{"new": "x"}) }, []string{"upgrade"}},
 		"an object is missing": {func(w *world, _ *apply.Release) { w.must(w.Remove(coreRef("ConfigMap", "a"), "")) }, []string{"upgrade"}},
 		"a hook is missing":    {func(w *world, _ *apply.Release) { w.must(w.Remove(coreRef("ConfigMap", "certificate"), "")) }, []string{"upgrade"}},
-		"on request":           {func(_ *world, r *apply.Release) { r.RunHooks = true }, []string{"upgrade"}},
-		"skipped":              {func(_ *world, r *apply.Release) { r.Revision, r.SkipHooks.All = "new", true }, nil},
-		"rollback":             {func(_ *world, r *apply.Release) { r.Revision, r.Operation = "old", hooks.Rollback }, []string{"rollback"}},
+		"a hook is stuck in deletion": {func(w *world, _ *apply.Release) {
+			w.StallCollector()
+			w.must(w.Remove(coreRef("ConfigMap", "certificate"), metav1.DeletePropagationForeground))
+		}, []string{"upgrade"}},
+		"on request": {func(_ *world, r *apply.Release) { r.RunHooks = true }, []string{"upgrade"}},
+		"skipped":    {func(_ *world, r *apply.Release) { r.Revision, r.SkipHooks.All = "new", true }, nil},
+		"rollback":   {func(_ *world, r *apply.Release) { r.Revision, r.Operation = "old", hooks.Rollback }, []string{"rollback"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
