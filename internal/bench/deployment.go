@@ -13,6 +13,14 @@ const copies = 500
 
 func repeated(obj *manifest) []*manifest { return slices.Repeat([]*manifest{obj}, copies) }
 
+// withOnePair goes through the same two objects again and again. They stay in the
+// processor's cache, which helps the floor most and so gives the harsher ratio.
+func withOnePair(desired, live *manifest, do func(ctx context.Context, desired, live []*manifest) error) preparation {
+	return withInputs([]*manifest{desired}, []*manifest{live}, func(ctx context.Context, desired, live []*manifest) error {
+		return do(ctx, repeated(desired[0]), repeated(live[0]))
+	})
+}
+
 func benchDeployment(ctx context.Context, l *lab) error {
 	c, err := l.chart("keda", 0, 1)
 	if err != nil {
@@ -53,13 +61,16 @@ func benchScaled(ctx context.Context, l *lab, u *user, opts diff.Options, desire
 	costs, err := race(ctx, l.rounds,
 		floor(repeated(live)),
 		contender{name: "Keelson, scaled", user: u, prepare: withInputs(repeated(desired), repeated(live), keelson)},
+		contender{name: "the floor, one pair", prepare: withOnePair(live, live, compareCopies)},
+		contender{name: "Keelson, one pair", user: u, prepare: withOnePair(desired, live, keelson)},
 	)
 	if err != nil {
 		return err
 	}
 	l.report.table("Other status and ignored replicas", copies, costs...)
 	l.report.atMost("times the floor's CPU", costs[1].cpu/costs[0].cpu, 10)
-	l.report.atMost("requests", costs[1].requests.total(), 0)
+	l.report.atMost("times the floor's CPU, one pair", costs[3].cpu/costs[2].cpu, 10)
+	l.report.atMost("requests", costs[1].requests.total()+costs[3].requests.total(), 0)
 	return nil
 }
 

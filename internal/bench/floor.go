@@ -7,14 +7,16 @@ import (
 
 // floor compares two copies of each live object: the least that any diff could do.
 func floor(live []*manifest) contender {
-	return contender{name: "the floor", prepare: withInputs(live, live, func(_ context.Context, these, those []*manifest) error {
-		for i := range these {
-			if !equal(these[i].Object, those[i].Object) {
-				return errors.New("two copies of an object differ")
-			}
+	return contender{name: "the floor", prepare: withInputs(live, live, compareCopies)}
+}
+
+func compareCopies(_ context.Context, these, those []*manifest) error {
+	for i := range these {
+		if !equal(these[i].Object, those[i].Object) {
+			return errors.New("two copies of an object differ")
 		}
-		return nil
-	})}
+	}
+	return nil
 }
 
 // withInputs is the preparation of work on two sets of objects, each decoded anew.

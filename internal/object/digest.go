@@ -24,7 +24,9 @@ func Digest(obj *unstructured.Unstructured) string {
 
 // Revision sums up a set of digests, whatever their order.
 func Revision(digests []string) string {
-	return Sum(32, slices.Sorted(slices.Values(digests))...)
+	sorted := slices.Clone(digests)
+	slices.Sort(sorted)
+	return Sum(32, sorted...)
 }
 
 // Sum returns length hexadecimal digits, at most 64, that sum up parts.
