@@ -52,6 +52,7 @@ func (l *layout) build(tasks, prunes []*task) {
 }
 
 func (l *layout) sortIntoPhases(tasks []*task) {
+	l.plan.wanted = make([]object.Key, 0, len(tasks))
 	l.byPhase, l.unplaced, l.crdOf = map[Phase][]*task{}, map[object.Key]*task{}, map[schema.GroupKind]object.Key{}
 	for _, t := range tasks {
 		for _, message := range t.warnings {

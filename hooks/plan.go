@@ -192,7 +192,11 @@ func revisionOf(objects []*unstructured.Unstructured) string {
 }
 
 func (p *Plan) sumUp() string {
-	parts := []string{string(p.operation), p.revision}
+	size := 2
+	for _, st := range p.stages {
+		size += 3 + 4*len(st.tasks)
+	}
+	parts := append(make([]string, 0, size), string(p.operation), p.revision)
 	for _, st := range p.stages {
 		parts = append(parts, string(st.phase), string(st.action), strconv.Itoa(len(st.tasks)))
 		for _, t := range st.tasks {

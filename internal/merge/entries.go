@@ -99,9 +99,12 @@ func Union(a, b Fields) Fields {
 
 // covers reports whether every field of part is in whole.
 func covers(whole, part Fields) bool {
-	for name := range part {
+	if len(part) > len(whole) {
+		return false
+	}
+	for name, child := range part {
 		inWhole, found := whole[name].(Fields)
-		inPart, _ := part[name].(Fields)
+		inPart, _ := child.(Fields)
 		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !covers(inWhole, inPart) {
 			return false
 		}
@@ -113,8 +116,8 @@ func covers(whole, part Fields) bool {
 // itself owned makes no difference.
 func Subtract(a, b Fields) Fields {
 	var rest Fields
-	for name := range a {
-		node := object.Map(a, name)
+	for name, child := range a {
+		node, _ := child.(Fields)
 		if other, found := b[name].(Fields); found || name == Self {
 			if node = Subtract(node, other); len(node) == 0 {
 				continue
