@@ -103,7 +103,14 @@ func (t *Type) addObjectFields() {
 // server accepts them everywhere, although it does not store them.
 func (c *converter) convert(node map[string]any, tolerant bool) *Type {
 	if all := object.Maps(node, "allOf"); len(all) == 1 && all[0]["$ref"] != nil {
-		node = all[0]
+		referenced := c.convert(all[0], tolerant)
+		// A field can be atomic or granular whatever its type is elsewhere.
+		if own := object.String(node, "x-kubernetes-map-type"); own != "" && referenced.Atomic != (own == "atomic") {
+			variant := *referenced
+			variant.Atomic = own == "atomic"
+			return &variant
+		}
+		return referenced
 	}
 	if ref := object.String(node, "$ref"); ref != "" {
 		return c.resolve(strings.TrimPrefix(ref, "#/components/schemas/"))

@@ -63,7 +63,7 @@ func TestBuiltinsMatchTheServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	served := map[kschema.GroupVersion][]*schema.Kind{}
-	seen := map[*schema.Type]bool{}
+	seen := map[[2]*schema.Type]bool{}
 	for _, kind := range schema.Builtins() {
 		mapping, err := client.Map(t.Context(), kind.GroupVersionKind)
 		if err != nil {
@@ -90,12 +90,12 @@ func TestBuiltinsMatchTheServer(t *testing.T) {
 	}
 }
 
-func compareTypes(t *testing.T, path string, ours, theirs *schema.Type, seen map[*schema.Type]bool) {
+func compareTypes(t *testing.T, path string, ours, theirs *schema.Type, seen map[[2]*schema.Type]bool) {
 	container := ours != nil && (ours.Shape == schema.Object || ours.Shape == schema.List)
-	if !container || seen[theirs] || strings.Contains(path, "openAPIV3Schema.") {
+	if !container || seen[[2]*schema.Type{ours, theirs}] || strings.Contains(path, "openAPIV3Schema.") {
 		return
 	}
-	seen[theirs] = true
+	seen[[2]*schema.Type{ours, theirs}] = true
 	if ours.Shape != theirs.Shape || ours.Atomic != theirs.Atomic || !slices.Equal(ours.Keys, theirs.Keys) || len(ours.Fields) != len(theirs.Fields) {
 		t.Errorf("%s: atomic %v, keys %v, %d fields; the server has %v, %v, %d", path, ours.Atomic, ours.Keys, len(ours.Fields), theirs.Atomic, theirs.Keys, len(theirs.Fields))
 		return
