@@ -56,7 +56,7 @@ func readAsKubectl(t testing.TB, data []byte) (objects []map[string]any) {
 func TestRealChartsReadAsInKubectl(t *testing.T) {
 	for name, data := range charts(t) {
 		// kubectl's decoder is slow under the race detector.
-		if len(data) > 1<<20 && os.Getenv("KEELSON_ALL_CHARTS") == "" {
+		if len(data) > 1<<20 && os.Getenv("KEELSON_LONG") == "" {
 			continue
 		}
 		set, err := manifest.Parse(data, manifest.Options{Name: name})

@@ -78,7 +78,10 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	d := e.newDriver(request{op: op}, e.saved)
 	e.active, d.readOnly = d, true
 	release := e.release(d.request)
-	if preview, _ := e.engineOf(d).Preview(context.Background(), release); preview.Plan != nil {
+	ctx, kill := context.WithCancel(context.Background())
+	defer kill()
+	d.kill = kill
+	if preview, _ := e.engineOf(d).Preview(ctx, release); preview.Plan != nil {
 		e.checkAccounted(op, preview.Plan)
 	}
 
@@ -86,7 +89,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	release.Objects = slices.Clone(release.Objects)
 	release.Objects[victim] = e.spoil(release.Objects[victim])
 	if _, err := hooks.NewPlan(release.Objects, hooks.Install, hooks.PlanOptions{}); err != nil {
-		if _, _, err = e.engineOf(d).StepSync(context.Background(), release); !d.disturbed {
+		if _, _, err = e.engineOf(d).StepSync(ctx, release); !d.disturbed && !d.dead {
 			e.checkRejection(err, op.items[victim])
 		}
 	}
