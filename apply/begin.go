@@ -68,7 +68,7 @@ func (s *session) carryOver(e entry, verdict hooks.PruneVerdict) entry {
 		}
 		e.Ref, e.Hook, e.UID, e.Removed, e.Annotations = m.ref, true, "", false, removalAnnotations(m.obj)
 	case e.Hook:
-	case verdict.Spared != nil && (!s.release.Prune || s.isHome(e.Ref)):
+	case verdict.Spared != nil && (!s.prunes() || s.isHome(e.Ref)):
 		e.Removed, e.Result, e.Spared = true, Spared, verdict.Spared
 	default:
 		e.Removed, e.Result = true, Pending

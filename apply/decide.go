@@ -48,13 +48,19 @@ func (s *session) adopts(findings []finding) bool {
 	})
 }
 
+// prunes is false for empty manifests without the opt-in, even if the survey
+// found nothing to refuse: an object may appear before the prune.
+func (s *session) prunes() bool {
+	return s.release.Prune && (len(s.desired.ordinary) > 0 || s.release.AllowEmpty)
+}
+
 func (s *session) planSync(op hooks.Operation, repair bool, removed []*entry) (*hooks.Plan, error) {
 	opts := hooks.PlanOptions{
 		Revision: s.desired.revision, Dialect: s.release.Dialect, SkipHooks: s.release.SkipHooks,
 		NoWait: s.release.NoWait, HealthBeforePostHooks: s.release.HealthBeforePostHooks,
 	}
 	opts.SkipHooks.All = opts.SkipHooks.All || repair
-	if s.release.Prune {
+	if s.prunes() {
 		opts.Prune = s.prunable(removed)
 		for _, stub := range opts.Prune {
 			s.desired.scopes.followCRD(stub)

@@ -38,7 +38,7 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	if err := errors.Join(s.desired.scopes.unknownKind(f.manifest), f.readErr); err != nil {
 		return err
 	}
-	if f.foreign && !s.release.Policy.Adopt {
+	if f.foreign && !s.release.Policy.Adopt && !f.missing() {
 		return notOurs(f.ref, object.Annotation(f.live, object.OwnerAnnotation))
 	}
 	forcesReplace := object.HasSyncOption(f.obj, "Replace=true") && object.HasSyncOption(f.obj, "Force=true")

@@ -43,6 +43,9 @@ func (s *State) choreFor(h *HookState, outcome Outcome) chore {
 		return deleteChore
 	case h.Cursor.Unfinished:
 		return checkChore
+	case h.isWorkload() && h.Status == HookFailed && h.UID == "":
+		// Its creation may have landed although no reply said so.
+		return checkChore
 	case h.Cursor.TTL != nil && h.UID != "":
 		return restoreChore
 	}

@@ -75,6 +75,10 @@ func (w *work) prune(t *task) result {
 			r = w.remove(ref, live)
 		}
 	}
+	if r.kind == finished && t.hook != nil && t.key.IsJob() {
+		// Once the release is gone, nothing else would keep the next run from meeting this one's pods.
+		r = w.awaitAbandonedPods(&HookState{Object: ref})
+	}
 	switch {
 	case r.kind == finished:
 		w.emit(Event{Type: EventPruned, Object: ref})

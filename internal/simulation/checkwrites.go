@@ -157,7 +157,7 @@ func (d *driver) checkPredecessors(next *slot) {
 	}
 	if d.given.Operation == hooks.Delete && next.phase == hooks.PhasePost {
 		for _, l := range d.living() {
-			if l.slot != nil && !l.slot.isHook() && !l.isFoundation() && !l.stray && next.attempt.find(l.id) != nil && !next.attempt.find(l.id).isHook() {
+			if l.slot != nil && l.slot.attempt.number <= next.attempt.number && !l.slot.isHook() && !l.isFoundation() && !l.stray && next.attempt.find(l.id) != nil && !next.attempt.find(l.id).isHook() {
 				d.require(d.isSpared(d.given.State, l) || d.misled, inOrder, "%s was written while %s still existed", next, l)
 			}
 		}

@@ -90,3 +90,18 @@ func setting(t *testing.T, name string, fallback uint64) uint64 {
 	}
 	return number
 }
+
+// These lie beyond the usual seeds, and each takes a rare path.
+func TestRareSeeds(t *testing.T) {
+	for seed, path := range map[uint64]string{
+		59242: "a hook's creation lands, and the run fails without learning of it",
+		96802: "a hook that was never started outlives a cancel",
+		68669: "a release is deleted while an abandoned Job's pod runs",
+		70115: "an object that seemed gone appears while the manifests are empty",
+		92093: "someone else's object is being deleted",
+	} {
+		if violations, _ := play(seed, 1); len(violations) > 0 {
+			t.Errorf("seed %d, where %s, breaks %q", seed, path, violations[seed].Invariant)
+		}
+	}
+}
