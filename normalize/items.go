@@ -91,9 +91,24 @@ func pairItems(a, b []any, coverA, coverB *cover) []int {
 			taken[pairs[i]] = true
 		}
 	}
+	if keyFields != nil {
+		return pairs
+	}
+	// Items that are ignored as a whole stand for each other, in order, and for no other.
+	next := 0
+	for i := range a {
+		if pairs[i] != unpaired || !coverA.item(i).whole() {
+			continue
+		}
+		for next < len(b) && (taken[next] || !coverB.item(next).whole()) {
+			next++
+		}
+		if next < len(b) {
+			pairs[i], taken[next] = next, true
+		}
+	}
 	for i := range min(len(a), len(b)) {
-		// An item that is ignored as a whole stands for no other.
-		if keyFields == nil && pairs[i] == unpaired && !taken[i] && !coverA.item(i).whole() && !coverB.item(i).whole() {
+		if pairs[i] == unpaired && !taken[i] && !coverA.item(i).whole() && !coverB.item(i).whole() {
 			pairs[i] = i
 		}
 	}

@@ -93,6 +93,18 @@ func TestPointers(t *testing.T) {
 	}
 }
 
+func TestJQFindsASecretsKeyInEitherSpelling(t *testing.T) {
+	for _, expression := range []string{`.data.p`, `.stringData.p`, `.data[] | select(. == "eA==")`, `.stringData[] | select(. == "x")`} {
+		rules := parse(t, "- {kind: Secret, jqPathExpressions: ['"+expression+"']}")
+		for fields, want := range map[string]string{`data: {p: eA==, q: eQ==}`: "/data/p", `stringData: {p: x, q: z}`: "/stringData/p"} {
+			secret := objectOf("v1", "Secret", fields)
+			expect(t, expression, visited(t, rules, secret, nil), want)
+			expect(t, expression+" findings", lint(t, rules, secret), nil)
+			expect(t, "the Secret afterwards", secret, objectOf("v1", "Secret", fields))
+		}
+	}
+}
+
 func TestARuleOnSecretDataCoversStringData(t *testing.T) {
 	rules := parse(t, `- {kind: Secret, jsonPointers: [/data/a, /stringData/b]}`)
 	secret := objectOf("v1", "Secret", `stringData: {a: x, c: x}, data: {b: eA==}`)

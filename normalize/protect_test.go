@@ -160,10 +160,37 @@ func TestProtectCopiesIntoAnAtomicList(t *testing.T) {
 	s.has("/spec/routes", "[map[to:b weight:9] map[to:a weight:2]]")
 }
 
+func TestProtectReplacesAWhollyIgnoredItem(t *testing.T) {
+	const args = "/spec/template/spec/containers/0/args"
+	const byPrefix = `jqPathExpressions: ['.spec.template.spec.containers[].args[] | select(startswith("--n="))']`
+	web := func(list string) string { return deploymentWith(1, "{name: web, image: v1, args: ["+list+"]}") }
+	for _, rule := range []string{byPrefix, "jsonPointers: [" + args + "/1]"} {
+		s := share(t, "apps/v1", "Deployment", rule)
+		s.apply(web("--a, --n=0"))
+		s.apply(web("--a, --n=1"))
+		s.has(args, "[--a --n=1]")
+		s.set("replace", args+"/1", `"--n=5"`)
+		for _, first := range []string{"--a", "--a", "--b"} {
+			s.apply(web(first+", --n=1"), args+"/1 by them")
+			s.has(args, "["+first+" --n=5]")
+		}
+	}
+
+	s := share(t, "apps/v1", "Deployment", byPrefix)
+	s.apply(web("--a, --n=1"))
+	s.set("replace", args, `["--n=5", "--a", "--n=6"]`)
+	for range 2 {
+		s.apply(web("--a, --n=1"), args+"/1 by them", args+"/2 by them")
+		s.has(args, "[--a --n=5 --n=6]")
+	}
+}
+
 func TestProtectKeepsARotatedSecretAndShowsNoValue(t *testing.T) {
 	for _, c := range [][3]string{
 		{"jsonPointers: [/data/token]", "stringData: {token: first, other: %s}", "/stringData/token"},
 		{"jqPathExpressions: [.stringData.token]", "stringData: {token: first, other: %s}", "/stringData/token"},
+		{"jqPathExpressions: [.data.token]", "stringData: {token: first, other: %s}", "/stringData/token"},
+		{"jqPathExpressions: [.stringData.token]", "data: {token: Zmlyc3Q=}, stringData: {other: %s}", "/data/token"},
 		{"managedFieldsManagers: [them]", "stringData: {token: first, other: %s}", "/stringData/token"},
 		{"jsonPointers: [/data]", "data: {token: Zmlyc3Q=}, stringData: {other: %s}", "/data/token"},
 	} {

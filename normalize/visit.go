@@ -130,9 +130,16 @@ func (r *Rules) visit(ctx context.Context, obj, other *unstructured.Unstructured
 }
 
 func (c *compiledRule) evaluate(ctx context.Context, i int, obj *unstructured.Unstructured) ([]string, error) {
-	pointers, err := c.expressions[i].Pointers(ctx, obj.Object)
+	content, id := obj.Object, identify(obj)
+	if id.isSecret() {
+		content = withBothSpellings(content)
+	}
+	pointers, err := c.expressions[i].Pointers(ctx, content)
 	if err != nil {
 		return nil, c.failOn(obj, c.expressionNode(i), fmt.Errorf("jq %s: %w", quote(c.JQPathExpressions[i]), err))
+	}
+	if id.isSecret() {
+		return asSpeltIn(obj.Object, pointers), nil
 	}
 	return pointers, nil
 }
