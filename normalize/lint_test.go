@@ -125,6 +125,27 @@ func TestLintOfPaths(t *testing.T) {
 	}
 }
 
+func TestLintOffersWorkingJQForAPartialWildcard(t *testing.T) {
+	obj := widget(`metadata: {annotations: {foo.io/a: x, foo.io/b: x, fooxio/a: x}}, spec: {pod-sets: [{}, {metadata: {labels: {ab: x, b: x}}}]}`)
+	for pointer, want := range map[string]string{
+		`/metadata/annotations/foo.io~1*`:      "/metadata/annotations/foo.io~1a /metadata/annotations/foo.io~1b",
+		`/metadata/annotations/foo.io/*`:       "/metadata/annotations/foo.io~1a /metadata/annotations/foo.io~1b",
+		`/metadata/annotations/*.io~1a`:        "/metadata/annotations/foo.io~1a",
+		`/spec/pod-sets/*/metadata/labels/a*`:  "/spec/pod-sets/1/metadata/labels/ab",
+		`/spec/pod-sets/-1/metadata/labels/a*`: "/spec/pod-sets/1/metadata/labels/ab",
+	} {
+		fix, found := strings.CutPrefix(strings.Join(lint(t, widgetRule(t, "jsonPointers: ['"+pointer+"']")), "; "), "pointer ")
+		if !found {
+			t.Fatalf("%s: findings = %q, want a corrected pointer", pointer, fix)
+		}
+		fixed := widgetRule(t, fix)
+		expect(t, fix, visited(t, fixed, obj, nil), want)
+		expect(t, fix+" on a bare object", visited(t, fixed, widget(""), nil), "")
+		expect(t, fix+" findings", lint(t, fixed, obj), nil)
+	}
+	expect(t, "a whole key", lint(t, widgetRule(t, "jsonPointers: [/metadata/labels/*]")), nil)
+}
+
 func TestLintOfWholeFiles(t *testing.T) {
 	const narrow = "- {group: apps, kind: Deployment, name: web, jsonPointers: [/spec/replicas]}\n"
 	for text, want := range map[string]string{
@@ -185,7 +206,7 @@ func FuzzPointer(f *testing.F) {
 			return findings
 		}
 		for _, finding := range findingsFor(pointer) {
-			if finding.Fix == "" {
+			if finding.Fix == "" || strings.HasPrefix(finding.Fix, "jqPathExpressions: ") {
 				continue
 			}
 			for _, again := range findingsFor(finding.Fix) {

@@ -1,10 +1,13 @@
 package normalize
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -104,12 +107,44 @@ func pointerFault(p rulePath) (fix, fault string) {
 		return "", ""
 	}
 	if fault = syntaxFault(p.text); fault == "" || p.text == "" && p.exact {
+		if fix = jqForKeyGlob(p.tokens); fix != "" {
+			return fix, "* stands for a whole key, never for a part of one"
+		}
 		return "", ""
 	}
 	if fix = repairPointer(strings.TrimSpace(p.text)); syntaxFault(fix) != "" || isIdentity(fix) {
 		fix = ""
 	}
-	return fix, fault
+	return cmp.Or(jqForKeyGlob(jsonpointer.Split(fix)), fix), fault
+}
+
+// jqForKeyGlob returns the rule field that does what a pointer means by a * within
+// a key of labels or annotations, or "" if it has none.
+func jqForKeyGlob(tokens []string) string {
+	at := textMapKey(tokens)
+	if at < 0 || at != len(tokens)-1 || tokens[at] == wildcard || !strings.Contains(tokens[at], wildcard) {
+		return ""
+	}
+	var path string
+	for _, token := range tokens[:at] {
+		switch index, err := strconv.Atoi(token); {
+		case token == wildcard:
+			path += "[]"
+		case err == nil:
+			path += "[" + strconv.Itoa(index) + "]"
+		case token != "" && !strings.ContainsFunc(token, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) }):
+			path += "." + token
+		default:
+			path += "[" + fingerprint(token) + "]"
+		}
+	}
+	test := "startswith(" + fingerprint(strings.TrimSuffix(tokens[at], wildcard)) + ")"
+	if strings.Index(tokens[at], wildcard) < len(tokens[at])-1 {
+		test = "test(" + fingerprint("^"+strings.ReplaceAll(regexp.QuoteMeta(tokens[at]), `\*`, ".*")+"$") + ")"
+	}
+	// keys fails on an absent map, hence the first select.
+	expression := "." + strings.TrimPrefix(path, ".") + " | select(.) | .[keys[] | select(" + test + ")]"
+	return "jqPathExpressions: ['" + strings.ReplaceAll(expression, "'", "''") + "']"
 }
 
 func syntaxFault(pointer string) string {
