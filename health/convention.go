@@ -101,6 +101,10 @@ func byLeftovers(status content) Result {
 	if word := cmp.Or(object.String(status, "phase"), object.String(status, "state")); strings.HasSuffix(lastWord(word), "ing") {
 		return Result{Status: Progressing, Reason: Reason(word), Message: cmp.Or(explanation(status), word)}
 	}
+	// A workload that counts its updated replicas leaves out the ready ones while there are none.
+	if count(status, "updatedReplicas")+count(status, "updatedNumberScheduled") > 0 {
+		return progressing("no replica is reported ready")
+	}
 	if isUnfilled(status) {
 		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "its status does not say yet whether it is ready"}
 	}

@@ -61,10 +61,15 @@ func (r report) byConditions(list conditions) Result {
 		return result
 	}
 	result := r.bySummary(summary)
+	ready := list.get("Ready").isTrue()
 	for _, c := range current {
-		// Beside a summary that is True, a condition on one aspect is a remark.
-		if !summary.isTrue() || len(words(c.kind)) == 1 {
-			result = worst(result, byCondition(c, summary))
+		// A condition on one aspect is a remark beside a Ready that is True, and
+		// counts only as a failure beside another summary that is.
+		switch verdict := byCondition(c, summary); {
+		case !summary.isTrue() || len(words(c.kind)) == 1 || c.isTerminal():
+			result = worst(result, verdict)
+		case !ready:
+			result = worst(result, onlyIf(Degraded, verdict))
 		}
 	}
 	vouched := summary.exists() && r.describesPresentSpec(summary)
@@ -105,6 +110,10 @@ func byCondition(c, summary condition) Result {
 	switch {
 	case strings.EqualFold(object.String(c.fields, "severity"), "Info") && summary.exists():
 		return Result{}
+	case c.isTerminal():
+		return c.as(Degraded)
+	case sense == toneBusy && c.isFalse() && toneOf(c.reason) == toneBad:
+		return c.as(Degraded) // the work has stopped because it failed
 	case sense == toneGood || sense == toneDone:
 		return byGoodCondition(c, summary)
 	case sense == toneNone && !c.isTrue() && !summary.isTrue() && toneOf(c.reason) == toneBad:
@@ -124,6 +133,11 @@ func byCondition(c, summary condition) Result {
 		return c.as(Progressing)
 	}
 	return Result{}
+}
+
+// isTerminal says whether c reports an error that retrying will not mend, as ACK.Terminal does.
+func (c condition) isTerminal() bool {
+	return c.isTrue() && lastWord(c.kind) == "terminal" && !slices.ContainsFunc(words(c.kind), isNegation)
 }
 
 func byGoodCondition(c, summary condition) Result {

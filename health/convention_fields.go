@@ -2,8 +2,10 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -25,10 +27,10 @@ func (r report) byPhase(fields content) Result {
 func (r report) byDetails(status content) Result {
 	var result Result
 	for _, name := range slices.Sorted(maps.Keys(status)) {
-		switch flag, isFlag := status[name].(bool); {
+		switch flag, isFlag := readFlag(status[name]); {
 		case isHistory(name):
 		case namesError(name):
-			if text := cmp.Or(object.String(status, name), object.String(status, name, "message")); text != "" {
+			if text := errorText(status[name]); text != "" {
 				result = worst(result, Result{Status: Degraded, Message: text})
 			}
 		case len(partsAt(status, name)) > 0:
@@ -36,9 +38,9 @@ func (r report) byDetails(status content) Result {
 				result = worst(result, onlyIf(Degraded, r.byWord(part, "health")))
 			}
 		case isFlag && slices.Contains([]string{"ready", "readyToUse", "healthy", "available"}, name):
-			verdict := Result{Status: Progressing, Message: "status." + name + " is false"}
+			verdict := Result{Status: Progressing, Message: fmt.Sprintf("status.%s is %v", name, status[name])}
 			if flag {
-				verdict = Result{Status: Healthy, Message: "status." + name + " is true"}
+				verdict.Status = Healthy
 			}
 			result = worst(result, verdict)
 		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)):
@@ -52,11 +54,46 @@ func (r report) byDetails(status content) Result {
 	return result
 }
 
-// namesError matches error, errMsg and failureReason. It does not match
+// readFlag reads a boolean, the same as text, or a tally such as "2/3", which holds when it is full.
+func readFlag(value any) (flag, ok bool) {
+	text, isText := value.(string)
+	if !isText {
+		flag, ok = value.(bool)
+		return flag, ok
+	}
+	if left, right, isTally := strings.Cut(text, "/"); isTally {
+		have, haveErr := strconv.Atoi(strings.TrimSpace(left))
+		wanted, wantedErr := strconv.Atoi(strings.TrimSpace(right))
+		return have >= wanted, haveErr == nil && wantedErr == nil
+	}
+	flag = strings.EqualFold(text, "True")
+	return flag, flag || strings.EqualFold(text, "False") || strings.EqualFold(text, "Unknown")
+}
+
+// errorText reads an error that is text, a map with a message, or the first of a list.
+func errorText(value any) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case content:
+		return object.String(value, "message")
+	case []string:
+		return cmp.Or(value...)
+	case []any:
+		for _, item := range value {
+			if !isEmpty(item) {
+				return cmp.Or(errorText(item), "its status lists an error")
+			}
+		}
+	}
+	return ""
+}
+
+// namesError matches error, errors, errMsg and failureReason. It does not match
 // lastError or errorTime, which outlive the failure.
 func namesError(name string) bool {
 	list := words(name)
-	return len(list) > 0 && slices.Contains([]string{"error", "err", "failure"}, list[0]) &&
+	return len(list) > 0 && slices.Contains([]string{"error", "errors", "err", "failure"}, list[0]) &&
 		(len(list) == 1 || slices.Contains([]string{"message", "msg", "reason", "description"}, list[1]))
 }
 
@@ -112,6 +149,7 @@ func byReplicas(obj content) Result {
 		case !reported, strings.HasPrefix(name, "updated") && holdsBackUpdates(object.Map(obj, "spec", "updateStrategy")):
 		case have < wanted:
 			return progressing("%s is %d of %d", name, have, wanted)
+		case name == "updatedReplicas" || name == "updatedNumberScheduled": // updated is not yet working
 		case result.Status == "" && wanted > 0:
 			result = healthy("%s is %d of %d", name, have, wanted)
 		}

@@ -26,7 +26,7 @@ func toneOf(text string) tone {
 	for _, word := range words(text) {
 		next := wordTone(word)
 		switch {
-		case word == "not" || word == "no" || word == "non" || word == "without":
+		case isNegation(word):
 			negated = true
 			continue
 		case !negated:
@@ -40,6 +40,10 @@ func toneOf(text string) tone {
 		found = max(found, next)
 	}
 	return found
+}
+
+func isNegation(word string) bool {
+	return word == "not" || word == "no" || word == "non" || word == "without"
 }
 
 func wordTone(word string) tone {

@@ -20,8 +20,18 @@ rules:
         | [(.status.parents // .status.ancestors)[]?]
         | map(select($parents == null or generation >= $generation or (.parentRef.name as $name | any($parents[]; .name == $name))))
         | group_by(.controllerName)[] | (map(generation) | max) as $newest | .[] | select(generation | . == null or . == $newest);
+      # A parent that does not exist has no controller to refuse the route, and so no entry.
+      def unanswered:
+        .metadata.namespace as $namespace | [.status.parents[]?.parentRef] as $answers
+        | .spec.parentRefs[]? | . as $parent
+        | select(any($answers[];
+            .name == $parent.name
+            and ($namespace == null or (.namespace // $namespace) == ($parent.namespace // $namespace))
+            and (.sectionName == null or $parent.sectionName == null or .sectionName == $parent.sectionName)) | not)
+        | "parent \(.name) has not accepted it yet" | progressing;
       if .kind == "ReferenceGrant" then exists
-      elif .kind | test("(Route|Policy)$") then [reports] | if length == 0 then "no parent has accepted it yet" | progressing else .[] | verdicts end
+      elif .kind | test("(Route|Policy)$") then
+        ([reports] | if length == 0 then "no parent has accepted it yet" | progressing else .[] | verdicts end), unanswered
       else
         (.status // {} | verdicts, (.listeners[]? | verdicts)),
         if .kind == "Gateway" and (condition("Programmed") // condition("Ready")) == null then "waiting to be programmed" | progressing else empty end
