@@ -12,6 +12,10 @@ import (
 // read makes a verdict of a dry run's answer, keeping what our apply causes.
 func (in *inquiry) read(ctx context.Context, answer map[string]any, v *verdict) error {
 	entries := merge.Entries(answer)
+	for i := range entries {
+		// Owning a mark must not make all the labels or annotations seem ours.
+		entries[i].Fields = withoutMarks(entries[i].Fields)
+	}
 	owned := merge.AppliedFields(entries, in.opts.FieldManager)
 	if len(entries) == 0 {
 		owned = merge.FieldsOf(in.kind, in.manifest) // Some aggregated servers keep no managedFields.

@@ -1,10 +1,14 @@
 package diff
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -19,7 +23,7 @@ type masker [][]string
 func (q *question) masker() masker {
 	var m masker
 	for _, rule := range q.opts.Mask {
-		if (rule.Group == "" || rule.Group == q.gvk.Group) && (rule.Kind == "" || rule.Kind == q.gvk.Kind) {
+		if rule.selects(q.gvk) {
 			m = append(m, jsonpointer.Split(rule.Path))
 		}
 	}
@@ -28,6 +32,12 @@ func (q *question) masker() masker {
 			continue
 		}
 		m = append(m, []string{"data"}, []string{"stringData"})
+		// A misspelt field holds values too.
+		for name := range obj.Object {
+			if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}, name) {
+				m = append(m, []string{name})
+			}
+		}
 		// Other tools keep a copy of the manifest, or of a token, in an annotation.
 		metadata, _, _ := tree.Plain(object.Map(obj.Object, "metadata"))
 		for key, value := range object.Map(metadata, "annotations") {
@@ -38,6 +48,16 @@ func (q *question) masker() masker {
 		}
 	}
 	return m
+}
+
+// selects forgives the usual spellings, since a rule that missed would show the values.
+func (r MaskRule) selects(gvk kschema.GroupVersionKind) bool {
+	spelt := func(text string, spellings ...string) bool {
+		return text == "" || text == "*" || slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(text, spelling) })
+	}
+	group := cmp.Or(gvk.Group, "core")
+	plural, _ := meta.UnsafeGuessKindToResource(gvk)
+	return spelt(r.Kind, gvk.Kind, plural.Resource) && spelt(r.Group, group, gvk.Version, group+"/"+gvk.Version, gvk.Version+"."+group)
 }
 
 // below returns the rest of the paths that go through a key or an index.

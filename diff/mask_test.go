@@ -100,3 +100,25 @@ func TestHostsMaskOtherPaths(t *testing.T) {
 	result, _ = diff.New(opts).Diff(t.Context(), desired, live)
 	wantHidden(t, result, "hunter")
 }
+
+func TestMisspeltFieldOfASecretIsMasked(t *testing.T) {
+	result, err := local().Compare(t.Context(), parse(t, secret), edited(t, secret, "stringData", "stringdata"))
+	if err != nil || !result.Changed() {
+		t.Fatalf("got %v, %v", result, err)
+	}
+	wantHidden(t, result, hunters...)
+}
+
+func TestMaskRulesForgiveTheirSpelling(t *testing.T) {
+	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {key: hunter1}}`
+	for rule, hides := range map[diff.MaskRule]bool{
+		{Kind: "configmap"}: true, {Kind: "configmaps"}: true, {Kind: "*", Group: "*"}: true, {Kind: "ConfigMap", Group: "core"}: true,
+		{Kind: "ConfigMap", Group: "v1"}: true, {Kind: "ConfigMap", Group: "apps"}: false, {Kind: "Service"}: false,
+	} {
+		rule.Path = "/data/*"
+		result, err := diff.New(diff.Options{Mask: []diff.MaskRule{rule}}).Compare(t.Context(), parse(t, config), edited(t, config, "hunter1", "hunter2"))
+		if err != nil || strings.Contains(everything(result), "hunter") == hides {
+			t.Errorf("%+v gave %s, %v", rule, everything(result), err)
+		}
+	}
+}

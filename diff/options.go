@@ -88,7 +88,8 @@ const (
 
 // MaskRule hides the values at and below one path, as a Secret's are hidden.
 type MaskRule struct {
-	// Group and Kind select objects. Empty matches any.
+	// Group and Kind select objects, in any case. Empty or "*" matches any, and
+	// the group "core" the core group.
 	Group, Kind string
 	// Path is a JSON pointer, in which a segment "*" matches any key or index.
 	Path string

@@ -204,3 +204,14 @@ func TestOthersWritesSinceLiveAreNoDifference(t *testing.T) {
 	wantChanges(t, mustDiff(t, differ, edited(t, web, "web:1", "web:2", "  replicas: 2\n", "", ", {name: B, value: b}", ""), stale),
 		"change spec.replicas 2 -> 1", "remove "+container+".env[name=B] map[name:B value:b] -> <nil>", "change "+container+".image web:1 -> web:2")
 }
+
+func TestOthersFirstAnnotationBesideOurMarksIsNoDifference(t *testing.T) {
+	const config = `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {key: value}}`
+	bare := applied(t, "keelson", edited(t, config, "name: a", "name: a, annotations: {keelson.dev/owner: shop/a}"), nil)
+	bare.SetResourceVersion("1")
+	annotated := updated(t, "other", bare, "x", "metadata", "annotations", "example.com/note")
+	annotated.SetResourceVersion("2")
+	for read, stored := range map[*object]*object{bare: annotated, annotated: bare} {
+		wantChanges(t, mustDiff(t, diff.New(diff.Options{Strategy: diff.StrategyServer, DryRunner: holding(&stored)}), parse(t, config), read))
+	}
+}

@@ -41,8 +41,15 @@ func From(objects ...*unstructured.Unstructured) Values {
 	forms := map[string]struct{}{}
 	for _, obj := range objects {
 		if IsSecret(obj) {
-			collect(forms, obj.Object["data"])
-			collect(forms, obj.Object["stringData"])
+			for _, field := range []string{"data", "stringData"} {
+				entries, isMap := obj.Object[field].(map[string]any)
+				if !isMap {
+					collect(forms, obj.Object[field])
+				}
+				for _, value := range entries {
+					collect(forms, value)
+				}
+			}
 		}
 	}
 	delete(forms, "")
@@ -55,7 +62,9 @@ func collect(forms map[string]struct{}, value any) {
 	switch value := value.(type) {
 	case nil:
 	case map[string]any:
-		for _, child := range value {
+		// A value in braces, left unquoted, has become a map's keys.
+		for key, child := range value {
+			addForms(forms, key)
 			collect(forms, child)
 		}
 	case []any:

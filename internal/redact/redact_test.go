@@ -20,7 +20,7 @@ func values() redact.Values {
 		&unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": "Secret",
 			"data":       map[string]any{"password": "aHVudGVyMjI="},
-			"stringData": map[string]any{"key": "first line\nsecond \"line\"", "pin": int64(4711), "short": "ab", "empty": ""},
+			"stringData": map[string]any{"key": "first line\nsecond \"line\"", "pin": int64(4711), "short": "ab", "empty": "", "braces": map[string]any{"swordfish": nil}},
 		}})
 }
 
@@ -29,6 +29,7 @@ func TestEveryFormOfAValueIsMasked(t *testing.T) {
 		"login hunter22, or aHVudGVyMjI=":      "login ***, or ***",
 		`got "first line\nsecond \"line\""`:    `got "***"`,
 		"the log ends: second \"line\"":        "the log ends: ***",
+		`braces: {"swordfish":nil}`:            `braces: {"***":nil}`,
 		"Value:4711}":                          "Value:***}",
 		"ab is about a cab, and 47110 public.": "*** is about a cab, and 47110 public.",
 	} {
