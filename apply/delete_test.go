@@ -143,3 +143,11 @@ func TestStatusTellsPresentHealth(t *testing.T) {
 		t.Errorf("report is %+v", report)
 	}
 }
+
+func TestSkippedObjectOutlivesTheRelease(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("handed-over", "1")))
+	w.sync(pruning(w.release(config("a", "1"), config("handed-over", "1", "argocd.argoproj.io/hook: Skip"))))
+	w.delete(w.release())
+	w.wantLeft("handed-over")
+}

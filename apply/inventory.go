@@ -118,6 +118,9 @@ func (r *record) noteEnd(state hooks.State) {
 	for _, hook := range state.Hooks {
 		if e := index[keyOf(hook.Object)]; e != nil && e.Hook && hook.Status != hooks.HookNotRun {
 			e.Gone, e.WasOrdinary = hook.Deleted, e.WasOrdinary && hook.UID == ""
+			if hook.UID != "" && isSync(state.Operation) {
+				e.Result, e.Spared = "", nil
+			}
 			e.Stays = isSync(state.Operation) && hook.Status == hooks.HookSucceeded && !hook.Deleted && !hook.Cursor.Hook.DeleteOnSuccess && hook.Cursor.TTL == nil
 		} else if e != nil && hook.Cursor.ID != "" {
 			e.Gone = true

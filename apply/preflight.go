@@ -54,6 +54,10 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 		}
 		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
 	}
+	recreates := mayRecreate && f.result.Action == diff.ActionReplace || forcesReplace && f.live != nil && !f.inPlace()
+	if recreates && !f.missing() && !hookGoesFirst && object.HoldsData(f.live) && !s.release.Policy.DeleteProtected && !object.AllowsDelete(f.live) {
+		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonProtected, Message: "re-creating it would delete data", Remedy: "Undo the change, or allow deleting protected objects."}
+	}
 	// Validation comes before admission, so a refusal to change it says nothing of a new one.
 	_, refused := apierr.Status(f.result.Err)
 	if mayRecreate && f.result.Action == diff.ActionReplace || refused && f.live != nil && (forcesReplace || f.missing()) {

@@ -111,3 +111,9 @@ func TestPassingErrorsAreRetriedEverywhere(t *testing.T) {
 		}
 	}
 }
+
+func TestRecreatingAClaimIsRefusedUpFront(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), claim("data")))
+	w.refused(w.release(config("a", "2"), claim("data", syncOptions("Replace=true,Force=true"))), hooks.ReasonProtected, "PersistentVolumeClaim shop/data")
+}

@@ -41,6 +41,7 @@ func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) 
 	if err := errors.Join(release.checkSync(), s.readDesired()); err != nil {
 		return Preview{}, err
 	}
+	s.skipReusedHooks()
 	d, err := s.decide(false)
 	if d.plan == nil {
 		return Preview{}, err
@@ -68,6 +69,24 @@ func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) 
 		unknown = append(unknown, result.Err)
 	}
 	return preview, errors.Join(unknown...)
+}
+
+// skipReusedHooks leaves out of a preview the Jobs and Pods that a retry would not run again.
+func (s *session) skipReusedHooks() {
+	if !s.continues() || s.release.RunHooks {
+		return
+	}
+	last, names := s.record.Main.State.Hooks, slices.Clone(s.release.SkipHooks.Names)
+	for _, hook := range last {
+		key, name := keyOf(hook.Object), hook.Object.Kind+"/"+hook.Object.Name
+		runsAgain := func(other hooks.HookState) bool {
+			return other.Object.Name == key.Name && other.Object.Kind == key.Kind && (other.Status != hooks.HookSucceeded || other.Phase == hooks.PhaseFailure)
+		}
+		if (key.IsJob() || key.IsPod()) && s.desired.byKey[key] != nil && !slices.ContainsFunc(last, runsAgain) {
+			names = append(names, name)
+		}
+	}
+	s.release.SkipHooks.Names = names
 }
 
 // shownDiff reveals an author's edit that the ignore rules hide, since a sync ships it.

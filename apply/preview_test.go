@@ -68,3 +68,18 @@ func TestDiffNeedsNoRecordAndKeepsErrorsApart(t *testing.T) {
 		t.Errorf("error is %v", err)
 	}
 }
+
+func TestPreviewOfARetryLeavesOutWhatHasRun(t *testing.T) {
+	w := newWorld(t)
+	w.Script("Job", "smoke", applytest.Behavior{ExitCode: 1})
+	release := w.release(job("migrate", "j:1", helmHook("pre-install")), job("smoke", "j:1", helmHook("post-install")))
+	if _, err := w.try(release); err == nil {
+		t.Fatal("the install succeeded")
+	}
+	for runHooks, stages := range map[bool]int{false: 1, true: 2} {
+		release.RunHooks = runHooks
+		if preview, err := w.engine.Preview(t.Context(), release); err != nil || len(preview.Plan.Stages()) != stages {
+			t.Errorf("with RunHooks %v the plan is %s, %v", runHooks, preview.Plan, err)
+		}
+	}
+}

@@ -155,3 +155,24 @@ func TestObjectThatBecameAHookWhichNeverRanIsPrunedLater(t *testing.T) {
 	w.wantResults(w.sync(pruning(w.release(config("a", "1")))), "unchanged a", "pruned old")
 	w.wantLeft("a", recordName)
 }
+
+func TestOptInDoesNotLetAHookTakeKeptObjects(t *testing.T) {
+	w := newWorld(t)
+	const hook = "argocd.argoproj.io/hook: PreSync"
+	for _, value := range []string{"1", "2"} {
+		release := w.release(config("a", value), namespace("annex", hook), namespace("shop", hook, `keelson.dev/allow-delete: "true"`),
+			strings.Replace(widgetCRD("v1"), "annotations: {", "annotations: {"+hook, 1), inNamespace("annex", claim("data", keep)), widget("v1", "w", keep))
+		release.Policy.DeleteProtected = true
+		w.sync(release)
+		if slices.ContainsFunc(w.Writes(), func(write string) bool { return strings.HasPrefix(write, "delete") }) {
+			t.Errorf("writes are %v", w.Writes())
+		}
+	}
+}
+
+func TestObjectThatRanAsAHookIsNotReportedAsSpared(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("old", "1")))
+	hook := config("old", "1", helmHook("pre-upgrade"), "helm.sh/hook-delete-policy: hook-succeeded")
+	w.wantResults(w.sync(pruning(w.release(config("a", "1"), hook))), "unchanged a")
+}

@@ -101,7 +101,7 @@ func (w *work) doChore(h *HookState, todo chore) result {
 	if err != nil {
 		return fromError(h.Object, "read", err)
 	}
-	if live != nil && !w.isHookOf(h, live) {
+	if live != nil && (!w.isHookOf(h, live) || todo == checkChore && h.UID == "" && w.writtenAt(live, h.Cursor.Stage) != 0) {
 		live = nil
 	}
 	switch {
@@ -140,8 +140,8 @@ func (w *work) isHookOf(h *HookState, live *unstructured.Unstructured) bool {
 }
 
 func (w *work) deleteHook(h *HookState, live *unstructured.Unstructured) result {
-	if w.protectsHook(h, live) {
-		w.warn(protected(h.Object, "the hook holds data, so its delete policy was not followed"))
+	if why := w.protectionOf(h, live); why != nil {
+		w.warn(*why)
 		return result{}
 	}
 	r := w.remove(h.Object, live)

@@ -93,6 +93,15 @@ func stillThere(ref Ref, live *unstructured.Unstructured) result {
 		why.Reason, why.Message = ReasonFinalizer, "its deletion is held by the finalizer "+strings.Join(names, ", ")
 		why.Remedy = "Make sure that the finalizer's controller is running; if that is gone for good, remove the finalizer by hand. Then retry."
 	}
+	if len(why.Finalizers) == 1 {
+		// Removing one of Kubernetes' own would defeat what it guards.
+		switch why.Finalizers[0].Name {
+		case "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection":
+			why.Remedy = "It goes once no pod or claim uses it."
+		case "customresourcecleanup.apiextensions.k8s.io":
+			why.Remedy = "It goes once its custom resources have."
+		}
+	}
 	if slices.Contains(live.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		why.Remedy = collectorRemedy + " Do not delete it again: that would delete its dependents too."
 	}

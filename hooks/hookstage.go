@@ -122,12 +122,24 @@ func (w *work) writeSupporting(t *task, h *HookState) result {
 // replacesSupporting reports whether a leftover goes, rather than being updated in place.
 func (w *work) replacesSupporting(h *HookState, live *unstructured.Unstructured) bool {
 	survivesFromEarlierTry := h.Cursor.Written && w.owns(live)
-	return h.Cursor.Hook.DeleteBeforeCreation && !survivesFromEarlierTry && !w.protectsHook(h, live)
+	return h.Cursor.Hook.DeleteBeforeCreation && !survivesFromEarlierTry && w.protectionOf(h, live) == nil
 }
 
-// protectsHook reports whether no delete policy may take live. Helm never deletes a CRD that is a hook.
-func (s *step) protectsHook(h *HookState, live *unstructured.Unstructured) bool {
-	return object.HoldsData(live) && !s.mayDestroy(live) || h.Cursor.Hook.Dialect == Helm && h.Object.key().IsCRD()
+// protectionOf returns why no delete policy may take live, or nil. The policy's
+// opt-in is not enough for a Namespace or CRD, which would take kept objects along.
+func (s *step) protectionOf(h *HookState, live *unstructured.Unstructured) *Diagnosis {
+	why := protected(h.Object, "the hook holds data, so its delete policy was not followed")
+	switch key := h.Object.key(); {
+	case key.IsCRD() && h.Cursor.Hook.Dialect == Helm:
+		why.Message, why.Remedy = "as in Helm, no delete policy takes a CRD", ""
+	case key.IsNamespace() && key.Name == s.Owner.Namespace:
+		why.Message, why.Remedy = "no delete policy takes the release's own Namespace", ""
+	case (key.IsCRD() || key.IsNamespace()) && !object.AllowsDelete(live):
+		why.Remedy = "To delete it with all that it holds, annotate it with " + object.AllowDeleteAnnotation + `: "true".`
+	case !object.HoldsData(live) || s.mayDestroy(live):
+		return nil
+	}
+	return &why
 }
 
 func (w *work) applySupporting(t *task, h *HookState, live *unstructured.Unstructured) result {

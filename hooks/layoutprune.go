@@ -24,7 +24,12 @@ func (l *layout) unwanted(prunes []*task) []*task {
 // addTeardown removes ordinary objects between the delete hooks, and then what
 // those hooks may need: other hooks, CRDs and Namespaces.
 func (l *layout) addTeardown(tasks, prunes []*task) {
+	setAside, prunes := partition(prunes, func(t *task) bool { return t.never != "" })
 	listed := map[object.Key]bool{}
+	for _, t := range setAside {
+		listed[t.key] = true
+		l.skip(t, t.never)
+	}
 	for _, t := range prunes {
 		listed[t.key] = true
 	}

@@ -154,6 +154,9 @@ func (s *step) interrupt() bool {
 		if len(s.state.Waits) > 0 {
 			why = s.state.Waits[0]
 		}
+		if why.Reason == ReasonHookRunning {
+			why.Remedy = fmt.Sprintf("The whole operation had %s; allow it longer.", s.Timeouts.Operation)
+		}
 		why.Deadline, why.TimedOut = metav1.NewMicroTime(deadline.Truncate(time.Microsecond)), true
 		c.Abort = ReasonOperationTimeout
 		s.stop(Failed, why)

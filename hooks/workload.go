@@ -50,6 +50,9 @@ func (w *work) createdWorkload(h *HookState, stored *unstructured.Unstructured) 
 	h.UID, h.Cursor.Previous = stored.GetUID(), predecessor{}
 	h.moveTo(HookRunning)
 	w.progressed = true
+	if r := judgeWorkload(h, stored); r.kind != waiting {
+		return r
+	}
 	w.wakeIn(atOnce)
 	r := running(h.Object)
 	r.unannounced = isGated(stored)
@@ -97,7 +100,12 @@ func (w *work) removeLeftover(h *HookState, live *unstructured.Unstructured) res
 			Remedy:  "Delete it, or add that policy to the hook.",
 		})
 	}
-	return w.remove(h.Object, live)
+	cutShort := !isGated(live) && !isTerminating(live) && judgeWorkload(h, live).kind == waiting
+	r := w.remove(h.Object, live)
+	if cutShort && (r.kind == finished || r.kind == waiting) {
+		w.warn(Diagnosis{Object: h.Object, Reason: ReasonOldPodsRunning, Message: "its earlier run had not ended, and was stopped to make way for this one"})
+	}
+	return r
 }
 
 // followWorkload starts a hook whose UID is saved, or reads its result.
