@@ -18,7 +18,7 @@ func removalAnnotations(obj *unstructured.Unstructured) map[string]string {
 	var kept map[string]string
 	for _, key := range []string{
 		object.WaveAnnotation, object.SyncOptionsAnnotation, object.ResourcePolicyAnnotation,
-		object.HelmHookAnnotation, object.ArgoHookAnnotation, "helm.sh/hook-weight",
+		object.HelmHookAnnotation, object.ArgoHookAnnotation, object.WeightAnnotation,
 	} {
 		if value := object.Annotation(obj, key); value != "" {
 			if kept == nil {

@@ -41,7 +41,7 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	if f.foreign && !s.release.Policy.Adopt && !f.missing() {
 		return notOurs(f.ref, object.Annotation(f.live, object.OwnerAnnotation))
 	}
-	forcesReplace := object.HasSyncOption(f.obj, "Replace=true") && object.HasSyncOption(f.obj, "Force=true")
+	forcesReplace := object.ForcesReplace(f.obj)
 	mayRecreate := s.release.Policy.RecreateImmutable || forcesReplace
 	if f.result.Action == diff.ActionReplace && !mayRecreate && !hookGoesFirst && !f.missing() {
 		var fields []string

@@ -100,13 +100,8 @@ func (sc *scopes) place(m *manifest, namespace string) {
 func (sc *scopes) followCRD(stub *unstructured.Unstructured) {
 	kind := stub.GroupVersionKind().GroupKind()
 	if crd := sc.crds[kind]; crd != nil {
-		for _, version := range object.Maps(crd.Object, "spec", "versions") {
-			if object.Bool(version, "served") {
-				stub.SetGroupVersionKind(kind.WithVersion(object.String(version, "name")))
-				if object.Bool(version, "storage") {
-					return
-				}
-			}
+		if version := object.ServedVersion(crd); version != "" {
+			stub.SetGroupVersionKind(kind.WithVersion(version))
 		}
 	}
 }

@@ -10,6 +10,9 @@ func (s *session) checkSize(encoded int) error {
 		perUID, perUnready, perSpared, diagnoses = 24, 32, 24, 48 << 10
 	)
 	limit := s.store.MaxSize()
+	if limit <= 0 {
+		return nil
+	}
 	size := encoded + diagnoses
 	for _, e := range s.record.Inventory {
 		if e.UID == "" {
@@ -19,14 +22,14 @@ func (s *session) checkSize(encoded int) error {
 			size += perSpared
 		}
 	}
-	if limit > 0 && s.desired != nil && size+perUnready*len(s.desired.ordinary) > limit {
+	if size+perUnready*len(s.desired.ordinary) > limit {
 		for _, m := range s.desired.ordinary {
 			if !s.isHealthy(m.obj) {
 				size += perUnready
 			}
 		}
 	}
-	if limit > 0 && size > limit {
+	if size > limit {
 		return fmt.Errorf("%w: the record of %d objects and its delete and test hooks may need %d bytes, and the store holds %d; split the release or use another Store",
 			ErrTooLarge, len(s.record.Inventory), size, limit)
 	}

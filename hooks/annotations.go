@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	helmWeight       = "helm.sh/hook-weight"
+	helmWeight       = object.WeightAnnotation
 	helmDeletePolicy = "helm.sh/hook-delete-policy"
 	helmLogPolicy    = "helm.sh/hook-output-log-policy"
 	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
@@ -85,6 +85,7 @@ func readRole(obj *unstructured.Unstructured, forced Dialect) (role, error) {
 	if len(r.annotations) == 0 {
 		return r.role, errors.Join(r.faults...)
 	}
+	r.recreate = object.ForcesReplace(obj)
 	r.readSyncOptions()
 	r.readRetention()
 	if IsHook(obj) {
@@ -285,7 +286,6 @@ func (r *roleReader) readTimeout() {
 
 func (r *roleReader) readSyncOptions() {
 	options := splitList(r.annotations[object.SyncOptionsAnnotation])
-	r.recreate = slices.Contains(options, "replace=true") && slices.Contains(options, "force=true")
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		switch {

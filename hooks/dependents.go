@@ -75,10 +75,8 @@ func (m Machine) PreviewDelete(ctx context.Context, ref Ref) (Dependents, error)
 func definedKindOf(crd *unstructured.Unstructured) searchedKind {
 	defined := object.DefinedKind(crd)
 	kind := searchedKind{kind: defined.Kind, namespaced: object.String(crd.Object, "spec", "scope") == "Namespaced"}
-	for _, version := range object.Maps(crd.Object, "spec", "versions") {
-		if object.Bool(version, "served") && (kind.apiVersion == "" || object.Bool(version, "storage")) {
-			kind.apiVersion = defined.Group + "/" + object.String(version, "name")
-		}
+	if version := object.ServedVersion(crd); version != "" {
+		kind.apiVersion = defined.Group + "/" + version
 	}
 	return kind
 }

@@ -27,6 +27,18 @@ func DefinedKind(crd *unstructured.Unstructured) schema.GroupKind {
 	return schema.GroupKind{Group: String(crd.Object, "spec", "group"), Kind: String(crd.Object, "spec", "names", "kind")}
 }
 
+// ServedVersion returns the version under which to reach a CRD's objects: the
+// stored one if that is served, or else the first that is, or "".
+func ServedVersion(crd *unstructured.Unstructured) string {
+	var served string
+	for _, version := range Maps(crd.Object, "spec", "versions") {
+		if Bool(version, "served") && (served == "" || Bool(version, "storage")) {
+			served = String(version, "name")
+		}
+	}
+	return served
+}
+
 // ExpiresAfter returns a Job's ttlSecondsAfterFinished, if obj is a Job that has one.
 func ExpiresAfter(obj *unstructured.Unstructured) (seconds int64, ok bool) {
 	if !KeyOf(obj).IsJob() {

@@ -49,5 +49,6 @@ func IsMark(key string) bool {
 const (
 	ResourcePolicyAnnotation = "helm.sh/resource-policy"
 	SyncOptionsAnnotation    = "argocd.argoproj.io/sync-options"
+	WeightAnnotation         = "helm.sh/hook-weight"
 	WaveAnnotation           = "argocd.argoproj.io/sync-wave"
 )

@@ -11,6 +11,11 @@ func HasSyncOption(obj *unstructured.Unstructured, option string) bool {
 	return listHas(Annotation(obj, SyncOptionsAnnotation), option)
 }
 
+// ForcesReplace reports whether obj asks to be re-created whenever it has to change.
+func ForcesReplace(obj *unstructured.Unstructured) bool {
+	return HasSyncOption(obj, "Replace=true") && HasSyncOption(obj, "Force=true")
+}
+
 // IsKept reports whether obj carries Helm's keep policy.
 func IsKept(obj *unstructured.Unstructured) bool {
 	return listHas(Annotation(obj, ResourcePolicyAnnotation), "keep")
