@@ -105,6 +105,9 @@ func covers(whole, part Fields) bool {
 	for name, child := range part {
 		inWhole, found := whole[name].(Fields)
 		inPart, _ := child.(Fields)
+		if found && tree.Same(inWhole, inPart) {
+			continue
+		}
 		if !found || len(inPart) == 0 && len(inWhole) > 0 && inWhole[Self] == nil || !covers(inWhole, inPart) {
 			return false
 		}
@@ -115,6 +118,9 @@ func covers(whole, part Fields) bool {
 // Subtract returns the nodes of a that b lacks. Whether a node that both have is
 // itself owned makes no difference.
 func Subtract(a, b Fields) Fields {
+	if tree.Same(a, b) {
+		return nil
+	}
 	var rest Fields
 	for name, child := range a {
 		node, _ := child.(Fields)
@@ -176,41 +182,60 @@ func ownable(kind *schema.Kind, fields Fields, subresource string) Fields {
 
 // FieldsOf returns what a manager owns once it has applied manifest.
 func FieldsOf(kind *schema.Kind, manifest map[string]any) Fields {
-	fields, _ := fieldsOf(kind.Type, manifest)
+	return fieldsAfter(kind, manifest, nil)
+}
+
+// fieldsAfter is [FieldsOf] for a manager that owned before. It shares the nodes
+// that stay as they were, so that comparing the two sets passes over them.
+func fieldsAfter(kind *schema.Kind, manifest map[string]any, before Fields) Fields {
+	fields, _ := fieldsOf(kind.Type, manifest, before, false)
 	return ownable(kind, fields, "")
 }
 
-// fieldsOf returns the owned nodes below value, and whether value is owned as a leaf.
-func fieldsOf(t *schema.Type, value any) (below Fields, leaf bool) {
-	below = Fields{}
-	switch value := value.(type) {
-	case map[string]any:
-		if t != nil && t.Atomic || len(value) == 0 {
-			return below, true
-		}
-		for name, child := range value {
-			node, leaf := fieldsOf(t.Child(name), child)
-			declared := t != nil && t.Fields[name] != nil
-			if !declared && len(node) > 0 {
-				node[Self] = Fields{}
-			}
+// fieldsOf returns the owned nodes below value, and whether value is owned as a
+// leaf. withSelf says that value is owned itself even if it is no leaf.
+func fieldsOf(t *schema.Type, value any, before Fields, withSelf bool) (below Fields, leaf bool) {
+	fields, _ := value.(map[string]any)
+	items, isList := value.([]any)
+	switch {
+	case len(fields) > 0 && (t == nil || !t.Atomic):
+		below = make(Fields, len(fields))
+		for name, child := range fields {
+			key, declared := "f:"+name, t != nil && t.Fields[name] != nil
+			node, leaf := fieldsOf(t.Child(name), child, object.Map(before, key), !declared)
 			if leaf || !declared || len(node) > 0 {
-				below["f:"+name] = node
+				below[key] = node
 			}
 		}
-		return below, false
-	case []any:
-		if !t.Associative() {
-			return below, true
+	case isList && t.Associative():
+		below = make(Fields, len(items))
+		var buffer []byte
+		for _, item := range items {
+			buffer = t.AppendItemKey(buffer[:0], item)
+			key := string(buffer)
+			below[key], _ = fieldsOf(t.Elem, item, object.Map(before, key), true)
 		}
-		for _, item := range value {
-			node, _ := fieldsOf(t.Elem, item)
-			if len(node) > 0 {
-				node[Self] = Fields{}
-			}
-			below[string(t.AppendItemKey(nil, item))] = node
-		}
-		return below, false
+	default:
+		return leafNode(before), true
 	}
-	return below, true
+	if withSelf && len(below) > 0 {
+		below[Self] = leafNode(object.Map(before, Self))
+	}
+	if before != nil && maps.EqualFunc(below, before, sameNode) {
+		return before, false
+	}
+	return below, false
+}
+
+func leafNode(before Fields) Fields {
+	if before != nil && len(before) == 0 {
+		return before
+	}
+	return Fields{}
+}
+
+func sameNode(a, b any) bool {
+	nodeA, _ := a.(Fields)
+	nodeB, _ := b.(Fields)
+	return tree.Same(nodeA, nodeB)
 }

@@ -10,6 +10,18 @@ import (
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
+// shortcut makes a forced apply without the library's sorted sets, whose cost grows
+// faster than a list does. It declines the rarer edits, and tests hold it to the
+// library's answer.
+func shortcut(t *schema.Type, live, manifest map[string]any, owners release) (map[string]any, bool) {
+	merged, ok := overlay(t, live, manifest)
+	if ok {
+		merged, ok = owners.from(t, merged)
+	}
+	fields, _ := merged.(map[string]any)
+	return fields, ok
+}
+
 // overlay puts applied over live, unless list items would collapse.
 func overlay(t *schema.Type, live, applied any) (merged any, ok bool) {
 	if t != nil && t.Atomic {
@@ -24,19 +36,33 @@ func overlay(t *schema.Type, live, applied any) (merged any, ok bool) {
 		if applied == nil && (t == nil || t.Shape != schema.Object) {
 			return nil, false
 		}
-		result := maps.Clone(live)
-		for name, value := range fields {
-			if result[name], ok = overlay(t.Child(name), live[name], value); !ok {
-				return nil, false
-			}
-		}
-		return result, true
+		return overlayFields(t, live, fields)
 	case []any:
 		if items, isList := applied.([]any); t.Associative() && len(live) > 0 && (isList || applied == nil) {
 			return overlayItems(t, live, items)
 		}
 	}
 	return applied, true
+}
+
+// overlayFields returns live itself if nothing in it changes.
+func overlayFields(t *schema.Type, live, applied map[string]any) (any, bool) {
+	merged := live
+	for name, value := range applied {
+		old, present := live[name]
+		value, ok := overlay(t.Child(name), old, value)
+		if !ok {
+			return nil, false
+		}
+		if present && tree.Equal(old, value) {
+			continue
+		}
+		if tree.Same(merged, live) {
+			merged = maps.Clone(live)
+		}
+		merged[name] = value
+	}
+	return merged, true
 }
 
 func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
@@ -150,7 +176,7 @@ func (r release) settle(t *schema.Type, value any, isItem bool) (rest any, prese
 	_, isMap := value.(map[string]any)
 	_, isList := value.([]any)
 	switch {
-	case r.before == nil:
+	case r.before == nil || tree.Same(r.before, r.now):
 		return value, true, true
 	case r.now != nil && len(r.before) == 0:
 		return value, true, len(r.now) == 0 || r.now[Self] != nil

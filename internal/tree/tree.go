@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Equal compares plain content. Numbers are equal by value, whatever their
-// type, and a value that is not plain equals nothing.
+// type, and a value that is not plain equals nothing, outside a map that both share.
 func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case string:
@@ -21,6 +22,9 @@ func Equal(a, b any) bool {
 		return ok && a == b
 	case map[string]any:
 		b, ok := b.(map[string]any)
+		if ok && Same(a, b) {
+			return true
+		}
 		if !ok || len(a) != len(b) {
 			return false
 		}
@@ -47,6 +51,12 @@ func Equal(a, b any) bool {
 		return ok && a == b
 	}
 	return a == nil && b == nil
+}
+
+// Same reports whether a and b are one map, without reading it. Edits share what
+// they leave alone, so this spares a look at most of a large object.
+func Same(a, b map[string]any) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 // Whole returns a number that has no fraction.
