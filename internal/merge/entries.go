@@ -4,7 +4,6 @@ import (
 	"maps"
 
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/schema"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -149,93 +148,4 @@ func Without(fields Fields, path ...string) Fields {
 		}
 	}
 	return tree.With(fields, nil, path[0])
-}
-
-// Unowned reports the fields of an object's own metadata that no manager owns.
-func Unowned(name string) bool {
-	switch name {
-	case "name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields":
-		return true
-	}
-	return false
-}
-
-// ownable cuts fields down to what a write through subresource can own.
-func ownable(kind *schema.Kind, fields Fields, subresource string) Fields {
-	kept := make(Fields, len(fields))
-	for name, below := range fields {
-		switch {
-		case name == "f:apiVersion" || name == "f:kind" || name == Self:
-		case kind.HasStatus && (name == "f:status") != (subresource == "status"):
-		case name == "f:metadata":
-			metadata := maps.Clone(object.Map(fields, name))
-			maps.DeleteFunc(metadata, func(name string, _ any) bool { return name == Self || Unowned(name[min(2, len(name)):]) })
-			if len(metadata) > 0 {
-				kept[name] = metadata
-			}
-		default:
-			kept[name] = below
-		}
-	}
-	return kept
-}
-
-// FieldsOf returns what a manager owns once it has applied manifest.
-func FieldsOf(kind *schema.Kind, manifest map[string]any) Fields {
-	return fieldsAfter(kind, manifest, nil)
-}
-
-// fieldsAfter is [FieldsOf] for a manager that owned before. It shares the nodes
-// that stay as they were, so that comparing the two sets passes over them.
-func fieldsAfter(kind *schema.Kind, manifest map[string]any, before Fields) Fields {
-	fields, _ := fieldsOf(kind.Type, manifest, before, false)
-	return ownable(kind, fields, "")
-}
-
-// fieldsOf returns the owned nodes below value, and whether value is owned as a
-// leaf. withSelf says that value is owned itself even if it is no leaf.
-func fieldsOf(t *schema.Type, value any, before Fields, withSelf bool) (below Fields, leaf bool) {
-	fields, _ := value.(map[string]any)
-	items, isList := value.([]any)
-	switch {
-	case len(fields) > 0 && (t == nil || !t.Atomic):
-		below = make(Fields, len(fields))
-		for name, child := range fields {
-			key, declared := "f:"+name, t != nil && t.Fields[name] != nil
-			node, leaf := fieldsOf(t.Child(name), child, object.Map(before, key), !declared)
-			if leaf || !declared || len(node) > 0 {
-				below[key] = node
-			}
-		}
-	case isList && t.Associative():
-		below = make(Fields, len(items))
-		var buffer []byte
-		for _, item := range items {
-			buffer = t.AppendItemKey(buffer[:0], item)
-			key := string(buffer)
-			below[key], _ = fieldsOf(t.Elem, item, object.Map(before, key), true)
-		}
-	default:
-		return leafNode(before), true
-	}
-	if withSelf && len(below) > 0 {
-		below[Self] = leafNode(object.Map(before, Self))
-	}
-	if before != nil && maps.EqualFunc(below, before, sameNode) {
-		return before, false
-	}
-	return below, false
-}
-
-func leafNode(before Fields) Fields {
-	if before != nil && len(before) == 0 {
-		return before
-	}
-	return Fields{}
-}
-
-func sameNode(a, b any) bool {
-	nodeA, _ := a.(Fields)
-	nodeB, _ := b.(Fields)
-	return tree.Same(nodeA, nodeB)
 }

@@ -75,12 +75,18 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 	if len(positions) < len(live) {
 		return nil, false
 	}
+	applied = slices.Clone(applied) // Each item that live has too is merged in place.
 	inLive, shared := make([]int, len(applied)), make([]bool, len(live))
 	for i, item := range applied {
 		key = t.AppendItemKey(key[:0], item)
-		if inLive[i] = positions[string(key)] - 1; inLive[i] >= 0 {
-			shared[inLive[i]] = true
+		if inLive[i] = positions[string(key)] - 1; inLive[i] < 0 {
+			continue
 		}
+		both, ok := overlay(t.Elem, live[inLive[i]], item)
+		if !ok || tree.Empty(item) {
+			return nil, false
+		}
+		applied[i], shared[inLive[i]] = both, true
 	}
 
 	// Applied items keep their order. Live's other items come out as the search
@@ -98,15 +104,11 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 		if at < 0 {
 			continue
 		}
-		both, ok := overlay(t.Elem, live[at], applied[i])
-		if !ok || tree.Empty(applied[i]) {
-			return nil, false
-		}
 		if at < next {
 			at = len(live) - 1
 		}
 		passTo(at + 1)
-		merged, written = append(append(merged, applied[written:i]...), both), i+1
+		merged, written = append(merged, applied[written:i+1]...), i+1
 	}
 	passTo(len(live))
 	return append(merged, applied[written:]...), true

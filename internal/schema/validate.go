@@ -89,21 +89,23 @@ func (c *checker) validate(t *Type, value any) {
 			c.leave()
 		}
 	case []any:
-		for i, item := range value {
-			c.enter(Step{List: t, Item: item, Index: i})
-			c.validate(t.Elem, item)
-			c.leave()
-		}
-		if t.Associative() {
-			c.validateKeys(t, value)
-		}
+		c.validateItems(t, value)
 	}
 }
 
-func (c *checker) validateKeys(t *Type, items []any) {
-	seen := make(map[string]bool, len(items))
+func (c *checker) validateItems(t *Type, items []any) {
+	var seen map[string]bool
+	if t.Associative() {
+		seen = make(map[string]bool, len(items))
+	}
 	var key []byte
 	for i, item := range items {
+		c.enter(Step{List: t, Item: item, Index: i})
+		c.validate(t.Elem, item)
+		c.leave()
+		if seen == nil {
+			continue
+		}
 		key = t.AppendItemKey(key[:0], item)
 		switch {
 		case item == nil:
