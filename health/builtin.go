@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -54,8 +55,21 @@ func byBuiltInKind(kind schema.GroupKind, obj content) Result {
 		return resourceDefinition(obj)
 	case "PodDisruptionBudget.policy":
 		return disruptionBudget(obj)
+	case "Node":
+		return node(obj)
+	case "CertificateSigningRequest.certificates.k8s.io":
+		return cmp.Or(conditionsOf(obj).ifTrue(Degraded, "Denied", "Failed"), exists()).final()
+	case "FlowSchema.flowcontrol.apiserver.k8s.io":
+		return cmp.Or(conditionsOf(obj).ifTrue(Degraded, "Dangling"), exists())
 	}
-	return Result{Status: Healthy, Reason: ReasonExists}
+	return exists()
+}
+
+func node(obj content) Result {
+	if ready := conditionsOf(obj).get("Ready"); ready.exists() && !ready.isTrue() {
+		return ready.as(Degraded)
+	}
+	return exists()
 }
 
 func job(obj content) Result {
@@ -97,7 +111,12 @@ func cronJob(obj content) Result {
 func volumeClaim(obj content) Result {
 	switch phase := object.String(obj, "status", "phase"); phase {
 	case "Bound":
-		return healthy("bound to a volume")
+		// FileSystemResizePending is left out: it waits for a pod, which may come in a later wave.
+		list := conditionsOf(obj)
+		return cmp.Or(
+			list.ifTrue(Degraded, "ControllerResizeError", "NodeResizeError", "ModifyVolumeError"),
+			list.ifTrue(Progressing, "Resizing", "ModifyingVolume"),
+			healthy("bound to a volume"))
 	case "Pending", "":
 		return progressing("waiting for a volume")
 	case "Lost":
@@ -111,14 +130,14 @@ func volume(obj content) Result {
 	if object.String(obj, "status", "phase") == "Failed" {
 		return Result{Status: Degraded, Message: object.String(obj, "status", "message")}
 	}
-	return Result{Status: Healthy, Reason: ReasonExists}
+	return exists()
 }
 
 func service(obj content) Result {
 	if object.String(obj, "spec", "type") == "LoadBalancer" {
 		return loadBalancer(obj)
 	}
-	return Result{Status: Healthy, Reason: ReasonExists}
+	return exists()
 }
 
 func loadBalancer(obj content) Result {

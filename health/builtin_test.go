@@ -96,11 +96,25 @@ func TestOtherBuiltInKinds(t *testing.T) {
 		"v1 PersistentVolumeClaim": {
 			{"pending", `status: {phase: Pending}`, "Progressing InProgress"},
 			{"bound", `status: {phase: Bound}`, "Healthy Ready"},
+			{"growing", `status: {phase: Bound, conditions: [{type: Resizing, status: "True"}]}`, "Progressing InProgress"},
+			{"cannot grow", `status: {phase: Bound, conditions: [{type: Resizing, status: "True"}, {type: ControllerResizeError, status: "True"}]}`, "Degraded Failed"},
+			{"grows once mounted", `status: {phase: Bound, conditions: [{type: FileSystemResizePending, status: "True"}]}`, "Healthy Ready"},
 			{"lost", `status: {phase: Lost}`, "Degraded Lost"},
 		},
 		"v1 PersistentVolume": {
 			{"unclaimed", `status: {phase: Available}`, "Healthy Exists"},
 			{"failed", `status: {phase: Failed}`, "Degraded Failed"},
+		},
+		"v1 Node": {
+			{"ready", `status: {conditions: [{type: Ready, status: "True"}]}`, "Healthy Exists"},
+			{"out of touch", `status: {conditions: [{type: Ready, status: "Unknown", reason: NodeStatusUnknown}]}`, "Degraded NodeStatusUnknown"},
+		},
+		"certificates.k8s.io/v1 CertificateSigningRequest": {
+			{"awaits approval", `status: {}`, "Healthy Exists"},
+			{"denied", `status: {conditions: [{type: Denied, status: "True"}]}`, "Degraded Failed final"},
+		},
+		"flowcontrol.apiserver.k8s.io/v1 FlowSchema": {
+			{"no such priority level", `status: {conditions: [{type: Dangling, status: "True", reason: NotFound}]}`, "Degraded NotFound"},
 		},
 		"v1 Service": {
 			{"cluster IP", `spec: {type: ClusterIP}`, "Healthy Exists"},

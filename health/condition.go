@@ -70,6 +70,16 @@ func (list conditions) get(kind string) condition {
 	return condition{}
 }
 
+// ifTrue gives a verdict in the words of the first of these types that is True, or else none.
+func (list conditions) ifTrue(status Status, kinds ...string) Result {
+	for _, kind := range kinds {
+		if c := list.get(kind); c.isTrue() {
+			return c.as(status)
+		}
+	}
+	return Result{}
+}
+
 func (c condition) exists() bool  { return c.fields != nil }
 func (c condition) isTrue() bool  { return strings.EqualFold(c.status, "True") }
 func (c condition) isFalse() bool { return strings.EqualFold(c.status, "False") }

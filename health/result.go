@@ -147,6 +147,10 @@ func (r Result) final() Result {
 	return r
 }
 
+func exists() Result {
+	return Result{Status: Healthy, Reason: ReasonExists}
+}
+
 func healthy(format string, args ...any) Result {
 	return Result{Status: Healthy, Message: fmt.Sprintf(format, args...)}
 }
