@@ -27,7 +27,8 @@ func readFile(t *testing.T, path string) []byte {
 
 // Each file of rules has a file of cases in testdata, which maps "group/version
 // Kind" to its cases by name. A case is an object's other fields, and under
-// "want" its status, followed by "final" or "finished" where that is set.
+// "want" its status, followed by "final", "finished" or "unchecked" where that holds.
+// The cases are model-labelled, from each operator's API.
 func TestEachOperator(t *testing.T) {
 	checker, err := health.New(health.Options{Rules: operators.Rules()})
 	if err != nil {
@@ -75,8 +76,10 @@ func checkCase(t *testing.T, checker *health.Checker, kind, name string, fields 
 		got += " final"
 	case result.Finished:
 		got += " finished"
+	case result.Reason == health.ReasonNotChecked:
+		got += " unchecked"
 	}
-	if got != fields["want"] || result.Reason == health.ReasonRuleError || result.Reason == health.ReasonNotChecked {
+	if got != fields["want"] || result.Reason == health.ReasonRuleError {
 		t.Errorf("%s, %s: got %+v, want %s", kind, name, result, fields["want"])
 	}
 	// However a kind reports, it starts with no status, and that must not break its rule.

@@ -2,12 +2,21 @@
 rules:
   - {group: argoproj.io, kind: "*Template", jq: exists}
   - {group: argoproj.io, kind: AppProject, jq: exists}
+  - {group: argoproj.io, kind: WorkflowEventBinding, jq: exists}
 
   - group: argoproj.io
     kind: Application
     jq: |
-      first(.status.conditions[]? | select(.type | endswith("Error")) | {status: "Degraded", reason: .type, message})
-      // if .operation or .status.operationState.phase == "Running" then "a sync is running" | progressing
+      # There is no observedGeneration, but the status names the sources that it describes.
+      def sources: [(.sources[]? // .source) | [.repoURL, .path, .chart, .targetRevision] | map(. // "")];
+      def revisions: .revisions // [.revision];
+      .status.operationState as $sync | .status.sync.comparedTo as $compared
+      | first(.status.conditions[]? | select(.type | endswith("Error")) | {status: "Degraded", reason: .type, message})
+      // if .operation or $sync.phase == "Running" or $sync.phase == "Terminating" then "a sync is running" | progressing
+         elif $compared and (.spec.source or .spec.sources) and (.spec | sources) != ($compared | sources) then
+           {status: "Progressing", reason: "StaleStatus", message: "the controller has not compared the new source yet"}
+         elif ($sync.phase == "Failed" or $sync.phase == "Error") and ($sync.syncResult | revisions) == (.status.sync | revisions) then
+           $sync.message // "the sync failed" | degraded
          elif .status.health.status == "Healthy" and .status.sync.status != "Synced" then "not in sync" | progressing
          elif .status.health.status == "Missing" then "its resources do not exist yet" | progressing
          else {status: (.status.health.status // "Progressing"), message: .status.health.message}

@@ -14,8 +14,10 @@ rules:
         elif $phase == "Waiting for user action" then $message | suspended
         elif $phase | test("failing over|unrecoverable|unable to|cannot|invalid"; "i") then $message | degraded
         elif $phase != "Cluster in healthy state" then $message | progressing
-        elif (.status.readyInstances // 0) < (.spec.instances // 1) then "not all instances are ready" | progressing
+        elif (.status.readyInstances // 0) != (.spec.instances // 1) then "\(.status.readyInstances // 0) instances are ready, of \(.spec.instances // 1) wanted" | progressing
+        elif .spec.imageName and .status.image and .spec.imageName != .status.image then "the new image is not in use yet" | progressing
         elif is_false("Ready") then condition("Ready") | progressing
+        elif is_false("ContinuousArchiving") then condition("ContinuousArchiving") | degraded
         else $message | healthy
         end
 

@@ -4,6 +4,11 @@ rules:
     kind: "*"
     jq: |
       def conditions: .status.conditions[]? | objects;
+      # Version v1beta1 keeps the newer conditions apart.
+      def changes:
+        (conditions, .status.v1beta2.conditions[]?)
+        | select(if .type == "TopologyReconciled" then .status == "False"
+                 else .status == "True" and (.type | test("(Creating|Updating|RollingOut|ScalingUp|ScalingDown|Remediating)$")) end);
       def settled: if .kind == "Cluster" then ["Provisioned"] else ["Running", "Scaling"] end;
       (condition("Available") // condition("Ready")) as $summary | .status.phase as $phase
       | if .spec.paused or .metadata.annotations["cluster.x-k8s.io/paused"] or is_true("Paused") then "reconciliation is paused" | suspended
@@ -11,8 +16,8 @@ rules:
         elif .status.failureReason or .status.failureMessage then {status: "Degraded", reason: .status.failureReason, message: .status.failureMessage}
         elif $phase == "Failed" then degraded
         else
-          first(conditions | select(.status == "False" and .severity == "Error") | degraded)
-          // first(conditions | select(.status == "True" and (.type | test("(Creating|Updating|RollingOut)$"))) | progressing)
+          first(conditions | select(.status == "False" and (.severity == "Error" or .reason == "ReconcileFailed")) | degraded)
+          // first(changes | progressing)
           // if .kind == "MachineHealthCheck" and .status.expectedMachines then
                (.status.currentHealthy // 0) as $healthy | .status.expectedMachines as $expected
                | "\($healthy) of \($expected) machines are healthy" | if $healthy < $expected then degraded else healthy end
@@ -20,6 +25,7 @@ rules:
              elif $phase and is_false("Ready") and condition("Ready").severity != "Info" then condition("Ready") | degraded
              elif $summary and $summary.status != "True" then $summary | progressing
              elif .status.ready == false then "not ready" | progressing
+             elif .status.updatedReplicas and .status.updatedReplicas < .status.replicas then "not all machines are updated" | progressing
              elif $phase then $summary // . | healthy
              else null
              end

@@ -9,6 +9,7 @@ rules:
         else
           first($report | condition("Synced", "LastAsyncOperation", "ValidPipeline") | select(.status == "False") | degraded)
           // if .kind | test("^(Composition(Revision)?|(Cluster)?ProviderConfig|ProviderConfigUsage|(Controller|DeploymentRuntime|Environment|Image|Store)Config)$") then exists
+             elif $report | is_false("AsyncOperation") then $report | condition("AsyncOperation") | progressing
              elif $report | is_true("Ready") then $report | condition("Ready"), (condition("Synced") // empty) | healthy
              elif .apiVersion | test("^(apiextensions|ops|pkg)[.]") then null
              else $report | condition("Ready") // "waiting for the Ready condition" | progressing
@@ -23,6 +24,7 @@ rules:
       if .metadata.annotations["crossplane.io/paused"] == "true" then null
       elif .kind | test("^(Provider|Configuration|Function)$") then
         by_condition("Healthy"),
+        if .spec.package and .status.currentIdentifier and .spec.package != .status.currentIdentifier then "the new package is not installed yet" | progressing else empty end,
         if condition("Installed").message // "" | startswith("Waiting") then condition("Installed") | progressing else by_condition("Installed") end
       elif .kind | endswith("Revision") then
         by_condition(if condition("RevisionHealthy") then "RevisionHealthy" else "Healthy" end),

@@ -6,7 +6,7 @@ rules:
       def verdicts:
         if condition("Accepted") then empty else "waiting to be accepted" | progressing end,
         (.conditions[]?
-          | if .type == "Conflicted" then select(.status == "True") | degraded
+          | if .type == "Conflicted" or .type == "PartiallyInvalid" then select(.status == "True") | degraded
             elif .type != "Accepted" and .type != "ResolvedRefs" and .type != "Programmed" then empty
             elif .status == "True" then healthy
             elif .status != "False" or .reason == "Pending" then progressing
@@ -20,9 +20,10 @@ rules:
         | [(.status.parents // .status.ancestors)[]?]
         | map(select($parents == null or generation >= $generation or (.parentRef.name as $name | any($parents[]; .name == $name))))
         | group_by(.controllerName)[] | (map(generation) | max) as $newest | .[] | select(generation | . == null or . == $newest);
-      # A parent that does not exist has no controller to refuse the route, and so no entry.
+      # A parent that does not exist has no controller to refuse the route, and so no entry, or only an old one.
       def unanswered:
-        .metadata.namespace as $namespace | [.status.parents[]?.parentRef] as $answers
+        .metadata.namespace as $namespace | [reports.parentRef.name] as $current
+        | [.status.parents[]?.parentRef | select(.name | IN($current[]))] as $answers
         | .spec.parentRefs[]? | . as $parent
         | select(any($answers[];
             .name == $parent.name

@@ -1,9 +1,12 @@
 # Prometheus Operator.
 rules:
-  - {group: monitoring.coreos.com, kind: "*Monitor", jq: exists}
-  - {group: monitoring.coreos.com, kind: "*Config", jq: exists}
-  - {group: monitoring.coreos.com, kind: Probe, jq: exists}
-  - {group: monitoring.coreos.com, kind: PrometheusRule, jq: exists}
+  # These have a status only where a feature gate is on, with an entry for each server that selects them.
+  - group: monitoring.coreos.com
+    kind: "*Monitor"
+    jq: &configuration exists, (.status.bindings[]? | select(is_false("Accepted")) | condition("Accepted") | degraded)
+  - {group: monitoring.coreos.com, kind: "*Config", jq: *configuration}
+  - {group: monitoring.coreos.com, kind: Probe, jq: *configuration}
+  - {group: monitoring.coreos.com, kind: PrometheusRule, jq: *configuration}
 
   # Available has a third status, "Degraded", while only some pods are ready.
   - group: monitoring.coreos.com

@@ -3,10 +3,13 @@ rules:
   - group: kafka.strimzi.io
     kind: "*"
     jq: |
+      def connector_states: .status | .connectorStatus, .connectors[]? | .connector, .tasks[]? | .state;
       if is_true("ReconciliationPaused") then condition("ReconciliationPaused") | suspended
       elif condition("NotReady").reason == "Creating" then condition("NotReady") | progressing
       elif is_true("NotReady") then condition("NotReady") | degraded
-      elif any(.status.connectorStatus | .connector, .tasks[]?; .state == "FAILED") then "the connector or one of its tasks has failed" | degraded
+      elif any(connector_states; . == "FAILED") then "a connector or one of its tasks has failed" | degraded
+      elif any(connector_states; . == "UNASSIGNED" or . == "RESTARTING") then "a connector or one of its tasks has not started" | progressing
+      elif .status.replicasChange then .status.replicasChange.message // "the number of replicas is changing" | progressing
       elif .kind == "KafkaRebalance" and (is_true("ProposalReady") or is_true("Stopped")) then "waiting for approval" | suspended
       elif .kind == "KafkaNodePool" and .status.observedGeneration then "its Kafka reports on its nodes" | healthy
       else by_condition("Ready")

@@ -7,6 +7,12 @@ argoproj.io/v1alpha1 Application:
   out of sync: {want: Progressing, status: {health: {status: Healthy}, sync: {status: OutOfSync}}}
   not deployed: {want: Progressing, status: {health: {status: Missing}}}
   cannot render: {want: Degraded, status: {health: {status: Healthy}, conditions: [{type: ComparisonError}]}}
+  compared: {want: Healthy, spec: {source: {repoURL: r, path: "", targetRevision: v2, directory: {recurse: false}}}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {repoURL: r, targetRevision: v2}}}}}
+  new revision not compared: {want: Progressing, spec: {source: {targetRevision: v2}}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {targetRevision: v1}}}}}
+  several sources compared: {want: Healthy, spec: {sources: [{chart: a}, {chart: b}]}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {repoURL: ""}, sources: [{chart: a}, {chart: b}]}}}}
+  new source not compared: {want: Progressing, spec: {sources: [{chart: a}, {chart: b}]}, status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {sources: [{chart: a}]}}}}
+  hook failed: {want: Degraded, status: {health: {status: Healthy}, sync: {status: Synced, revision: b}, operationState: {phase: Failed, syncResult: {revision: b}}}}
+  earlier revision failed: {want: Healthy, status: {health: {status: Healthy}, sync: {status: Synced, revision: b}, operationState: {phase: Failed, syncResult: {revision: a}}}}
 argoproj.io/v1alpha1 ApplicationSet:
   up to date: {want: Healthy, status: {conditions: [{type: ErrorOccurred, status: "False"}, {type: ResourcesUpToDate, status: "True"}]}}
   rolling: {want: Progressing, status: {conditions: [{type: ResourcesUpToDate, status: "True"}, {type: RolloutProgressing, status: "True"}]}}
@@ -34,3 +40,5 @@ argoproj.io/v1alpha1 CronWorkflow:
 argoproj.io/v1alpha1 Sensor:
   deployed: {want: Healthy, status: {conditions: [{type: Deployed, status: "True"}]}}
   no triggers: {want: Degraded, status: {conditions: [{type: Deployed, status: "Unknown"}, {type: TriggersProvided, status: "False"}]}}
+argoproj.io/v1alpha1 WorkflowEventBinding:
+  has no status: {want: Healthy, spec: {}}

@@ -5,6 +5,9 @@ postgresql.cnpg.io/v1 Cluster:
   cannot create: {want: Degraded, status: {phase: Unable to create required cluster objects}}
   supervised: {want: Suspended, status: {phase: Waiting for user action}}
   hibernated: {want: Suspended, status: {conditions: [{type: cnpg.io/hibernation, status: "True"}]}}
+  scale-down not seen: {want: Progressing, spec: {instances: 1}, status: {phase: Cluster in healthy state, readyInstances: 2}}
+  new image not seen: {want: Progressing, spec: {imageName: "pg:17.2"}, status: {phase: Cluster in healthy state, readyInstances: 1, image: "pg:17.1"}}
+  cannot archive: {want: Degraded, status: {phase: Cluster in healthy state, readyInstances: 1, conditions: [{type: Ready, status: "True"}, {type: ContinuousArchiving, status: "False"}]}}
 postgresql.cnpg.io/v1 Database:
   applied: {want: Healthy, status: {applied: true}}
   refused: {want: Degraded, status: {applied: false}}

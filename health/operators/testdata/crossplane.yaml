@@ -4,6 +4,7 @@ s3.aws.upbound.io/v1beta1 Bucket:
   change fails: {want: Degraded, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True"}, {type: LastAsyncOperation, status: "False"}]}}
   only synced: {want: Progressing, status: {conditions: [{type: Synced, status: "True"}]}}
   paused: {want: Suspended, status: {conditions: [{type: Synced, status: "False", reason: ReconcilePaused}]}}
+  change under way: {want: Progressing, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True"}, {type: AsyncOperation, status: "False", reason: Ongoing}]}}
 helm.crossplane.io/v1beta1 ProviderConfig:
   has no status: {want: Healthy, spec: {}}
 apiextensions.crossplane.io/v1 CompositeResourceDefinition:
@@ -12,6 +13,7 @@ pkg.crossplane.io/v1 Function:
   healthy: {want: Healthy, status: {conditions: [{type: Installed, status: "True"}, {type: Healthy, status: "True"}]}}
   unpacking: {want: Progressing, status: {conditions: [{type: Installed, status: "False", reason: UnpackingPackage, message: Waiting for unpack to complete}]}}
   cannot pull: {want: Degraded, status: {conditions: [{type: Installed, status: "False", reason: UnpackingPackage, message: cannot unpack package}]}}
+  new package not seen: {want: Progressing, spec: {package: "fn:v2"}, status: {currentIdentifier: "fn:v1", conditions: [{type: Installed, status: "True"}, {type: Healthy, status: "True"}]}}
 pkg.crossplane.io/v1 ProviderRevision:
   runtime down: {want: Degraded, status: {conditions: [{type: RevisionHealthy, status: "True"}, {type: RuntimeHealthy, status: "False"}]}}
 pkg.crossplane.io/v1beta1 DeploymentRuntimeConfig:

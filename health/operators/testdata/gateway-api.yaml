@@ -16,5 +16,7 @@ gateway.networking.k8s.io/v1 HTTPRoute:
   namesake silent: {want: Progressing, metadata: {namespace: shop}, spec: {parentRefs: [{name: a}, {name: a, namespace: edge}]}, status: {parents: [{parentRef: {name: a}, conditions: [{type: Accepted, status: "True"}]}]}}
   namespace filled in: {want: Healthy, metadata: {namespace: shop}, spec: {parentRefs: [{name: a}]}, status: {parents: [{parentRef: {name: a, namespace: shop}, conditions: [{type: Accepted, status: "True"}]}]}}
   former parent left behind: {want: Healthy, metadata: {generation: 2}, spec: {parentRefs: [{name: b}]}, status: {parents: [{parentRef: {name: a}, controllerName: one, conditions: [{type: Accepted, status: "False", observedGeneration: 1}]}, {parentRef: {name: b}, controllerName: two, conditions: [{type: Accepted, status: "True", observedGeneration: 2}]}]}}
+  a rule dropped: {want: Degraded, status: {parents: [{conditions: [{type: Accepted, status: "True"}, {type: PartiallyInvalid, status: "True"}]}]}}
+  one parent behind: {want: Progressing, metadata: {generation: 2}, spec: {parentRefs: [{name: a}, {name: b}]}, status: {parents: [{parentRef: {name: a}, conditions: [{type: Accepted, status: "True", observedGeneration: 2}]}, {parentRef: {name: b}, conditions: [{type: Accepted, status: "True", observedGeneration: 1}]}]}}
 gateway.networking.k8s.io/v1beta1 ReferenceGrant:
   has no status: {want: Healthy, spec: {}}

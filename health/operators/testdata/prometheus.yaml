@@ -6,3 +6,5 @@ monitoring.coreos.com/v1 Alertmanager:
   paused: {want: Suspended, spec: {paused: true}}
 monitoring.coreos.com/v1 ServiceMonitor:
   has no status: {want: Healthy, spec: {}}
+  accepted: {want: Healthy, status: {bindings: [{conditions: [{type: Accepted, status: "True"}]}]}}
+  refused by one server: {want: Degraded, status: {bindings: [{conditions: [{type: Accepted, status: "True"}]}, {conditions: [{type: Accepted, status: "False"}]}]}}

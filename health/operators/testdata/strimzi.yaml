@@ -5,7 +5,12 @@ kafka.strimzi.io/v1beta2 Kafka:
   paused: {want: Suspended, status: {conditions: [{type: ReconciliationPaused, status: "True"}]}}
 kafka.strimzi.io/v1beta2 KafkaConnector:
   task failed: {want: Degraded, status: {conditions: [{type: Ready, status: "True"}], connectorStatus: {tasks: [{state: FAILED}]}}}
+  task not placed: {want: Progressing, status: {conditions: [{type: Ready, status: "True"}], connectorStatus: {connector: {state: RUNNING}, tasks: [{state: UNASSIGNED}]}}}
 kafka.strimzi.io/v1beta2 KafkaNodePool:
   seen: {want: Healthy, status: {observedGeneration: 1, conditions: []}}
 kafka.strimzi.io/v1beta2 KafkaRebalance:
   proposed: {want: Suspended, status: {conditions: [{type: ProposalReady, status: "True"}]}}
+kafka.strimzi.io/v1beta2 KafkaMirrorMaker2:
+  connector failed: {want: Degraded, status: {conditions: [{type: Ready, status: "True"}], connectors: [{connector: {state: RUNNING}}, {connector: {state: FAILED}}]}}
+kafka.strimzi.io/v1beta2 KafkaTopic:
+  replicas changing: {want: Progressing, status: {conditions: [{type: Ready, status: "True"}], replicasChange: {state: ongoing}}}
