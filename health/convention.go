@@ -25,21 +25,26 @@ func byConvention(obj content, silent bool) Result {
 	status := object.Map(obj, "status")
 	list := readConditions(status["conditions"])
 
-	result, phase := report.byConditions(list), report.byPhase(status)
-	if phase.Status != Unknown || result.Status == "" {
-		result = worst(result, phase)
-	}
-	if paused := worst(pausedBy(list), onlyIf(Suspended, phase)); paused.Status != "" && result.Status != Degraded {
+	phase := report.byPhase(status)
+	result := weigh(report.byConditions(list), phase)
+	paused := worst(list.ifTrue(Suspended, "Paused", "Suspended", "Stopped", "Hibernated"), onlyIf(Suspended, phase))
+	if paused.Status != "" && result.Status != Degraded {
 		return paused
 	}
-	if result.Status == Healthy && (result.Finished || list.get("Ready").isTrue()) {
+	if result.Finished {
 		return result
 	}
-	result = worst(result, report.byDetails(status), byReplicas(obj), byReadyCounts(status))
-	if result.Status == "" {
-		result = report.byParts(status, maxPartDepth)
+	result = worst(result, byCounters(object.Map(obj, "spec"), status))
+	if result.Status != Healthy || !list.get("Ready").isTrue() {
+		result = worst(result, report.byDetails(status))
 	}
-	return cmp.Or(result, byLeftovers(status))
+	if report.task && result.Status == Healthy {
+		result = worst(result, list.unfinished())
+	}
+	if !list.summary().exists() && phase.Status == "" {
+		result = weigh(worst(result, byActivity(status)), report.byParts(status, maxPartDepth))
+	}
+	return cmp.Or(result, byUpdatedAlone(status), byLeftovers(status))
 }
 
 // report reads the status of one custom resource.
@@ -47,6 +52,14 @@ type report struct {
 	obj content
 	// task is set where "Running" means not finished yet, rather than up.
 	task bool
+}
+
+// weigh adds lesser evidence to a verdict. That it is Unknown counts only if nothing else is known.
+func weigh(verdict, lesser Result) Result {
+	if lesser.Status == Unknown && verdict.Status != "" {
+		return verdict
+	}
+	return worst(verdict, lesser)
 }
 
 func onlyIf(status Status, result Result) Result {
@@ -59,7 +72,7 @@ func onlyIf(status Status, result Result) Result {
 // maxPartDepth reaches status.parents[].conditions and status.components.name.state.
 const maxPartDepth = 2
 
-// byParts judges an object that reports on each of its parts, and not on the whole.
+// byParts judges an object that reports on each of its parts, and does not sum them up.
 func (r report) byParts(fields content, depth int) Result {
 	var result Result
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
@@ -67,7 +80,8 @@ func (r report) byParts(fields content, depth int) Result {
 			continue
 		}
 		for _, part := range partsAt(fields, name) {
-			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byPhase(part), byReadyCounts(part))
+			verdict := worst(r.byConditions(readConditions(part["conditions"])), r.byDetails(part), byCounters(nil, part))
+			verdict = cmp.Or(weigh(verdict, r.byPhase(part)), byUpdatedAlone(part))
 			if verdict.Status == "" && depth > 1 {
 				verdict = r.byParts(part, depth-1)
 			}
@@ -95,18 +109,15 @@ func isHistory(name string) bool {
 
 // byLeftovers is the last resort, for a status that gave no verdict.
 func byLeftovers(status content) Result {
-	if text := explanation(status); toneOf(text) == toneBad {
+	text := explanation(status)
+	if toneOf(text) == toneBad {
 		return Result{Status: Degraded, Message: text}
 	}
-	if word := cmp.Or(object.String(status, "phase"), object.String(status, "state")); strings.HasSuffix(lastWord(word), "ing") {
-		return Result{Status: Progressing, Reason: Reason(word), Message: cmp.Or(explanation(status), word)}
+	if word := phaseOf(status); word != "" {
+		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "its phase, " + word + ", does not say whether it is ready"}
 	}
-	// A workload that counts its updated replicas leaves out the ready ones while there are none.
-	if count(status, "updatedReplicas")+count(status, "updatedNumberScheduled") > 0 {
-		return progressing("no replica is reported ready")
-	}
-	if isUnfilled(status) {
-		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "its status does not say yet whether it is ready"}
+	if toneOf(text) == toneBusy || toneOf(text) == toneLacking || isUnfilled(status) {
+		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: cmp.Or(text, "its status does not say yet whether it is ready")}
 	}
 	return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "its status follows no known convention"}
 }
@@ -117,7 +128,7 @@ func isUnfilled(status content) bool {
 		// An absent condition counts as Unknown in Kubernetes. But a controller
 		// that reports only on trouble, and has none, will say no more.
 		return !slices.ContainsFunc(readConditions(status["conditions"]), func(c condition) bool {
-			return c.isFalse() && toneOf(c.kind) >= toneBusy
+			return c.isFalse() && c.sense() >= toneBusy
 		})
 	}
 	for name, value := range status {

@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,15 +32,6 @@ func (list conditions) latest() conditions {
 	return kept
 }
 
-func pausedBy(list conditions) Result {
-	for _, kind := range [...]string{"Paused", "Suspended"} {
-		if c := list.get(kind); c.isTrue() {
-			return c.as(Suspended)
-		}
-	}
-	return Result{}
-}
-
 func (r report) byConditions(list conditions) Result {
 	summary := list.summary()
 	if stale, ok := staleness(r.obj, summary.fields); ok {
@@ -66,7 +58,7 @@ func (r report) byConditions(list conditions) Result {
 		// A condition on one aspect is a remark beside a Ready that is True, and
 		// counts only as a failure beside another summary that is.
 		switch verdict := byCondition(c, summary); {
-		case !summary.isTrue() || len(words(c.kind)) == 1 || c.isTerminal():
+		case !summary.isTrue() || c.concernsWhole():
 			result = worst(result, verdict)
 		case !ready:
 			result = worst(result, onlyIf(Degraded, verdict))
@@ -75,6 +67,28 @@ func (r report) byConditions(list conditions) Result {
 	vouched := summary.exists() && r.describesPresentSpec(summary)
 	if !vouched && !current.anyCurrent(r.obj) {
 		result = worst(result, outdated)
+	}
+	return result
+}
+
+// rolloutTypes matches the types of condition that say whether the spec has taken effect.
+var rolloutTypes = regexp.MustCompile(`Reconcil|Sync|UpToDate$|^Rolling|^Scaling(Up|Down|In|Out)$|(Update|Upgrade|Rollout)InProgress$|Progressing$`)
+
+// concernsWhole tells a condition on the object from one on an aspect, such as BackupFailed.
+func (c condition) concernsWhole() bool {
+	return len(words(strings.TrimPrefix(c.kind, "Has"))) == 1 || c.isTerminal() || rolloutTypes.MatchString(c.kind)
+}
+
+// unfinished finds the sign that a task, though it is doing well, has yet to end.
+func (list conditions) unfinished() Result {
+	var result Result
+	for _, c := range list.latest() {
+		switch ends := c.sense() == toneDone; {
+		case ends && c.isTrue():
+			return Result{}
+		case ends, c.isTrue() && isUnderWay(c.kind) && !list.summary().isTrue():
+			result = c.as(Progressing)
+		}
 	}
 	return result
 }
@@ -106,7 +120,7 @@ func (r report) bySummary(c condition) Result {
 
 // byCondition reads one condition by the sense of its type.
 func byCondition(c, summary condition) Result {
-	sense := toneOf(c.kind)
+	sense := c.sense()
 	switch {
 	case strings.EqualFold(object.String(c.fields, "severity"), "Info") && summary.exists():
 		return Result{}
@@ -114,6 +128,8 @@ func byCondition(c, summary condition) Result {
 		return c.as(Degraded)
 	case sense == toneBusy && c.isFalse() && toneOf(c.reason) == toneBad:
 		return c.as(Degraded) // the work has stopped because it failed
+	case c.kind == "Progressing" && c.status == "Unknown" && summary.kind != "Ready":
+		return c.as(Progressing) // the rollout has yet to start
 	case sense == toneGood || sense == toneDone:
 		return byGoodCondition(c, summary)
 	case sense == toneNone && !c.isTrue() && !summary.isTrue() && toneOf(c.reason) == toneBad:
@@ -127,7 +143,7 @@ func byCondition(c, summary condition) Result {
 	case sense == toneBusy && lastWord(c.kind) != "scheduled":
 		// In the manner of a Deployment, Progressing stays True after the rollout has ended.
 		reason := toneOf(c.reason)
-		if c.kind == "Progressing" && (reason == toneGood || reason == toneDone || strings.HasSuffix(c.reason, "Available")) {
+		if lastWord(c.kind) == "progressing" && (reason == toneGood || reason == toneDone || strings.HasSuffix(c.reason, "Available")) {
 			return Result{}
 		}
 		return c.as(Progressing)
@@ -135,9 +151,26 @@ func byCondition(c, summary condition) Result {
 	return Result{}
 }
 
+// sense is the tone of c's type. ProvisioningSucceeded is about the outcome of
+// the work that it names, while WaitingForPodsReady and ScalingUp are not.
+func (c condition) sense() tone {
+	whole, last := toneOf(c.kind), lastWord(c.kind)
+	outcome := wordTone(last)
+	waits := slices.ContainsFunc(words(c.kind), func(word string) bool { return word == "pending" || strings.Contains(word, "wait") || isNegation(word) })
+	if whole == toneBusy && (outcome == toneGood || outcome == toneDone) && last != "up" && !waits {
+		return outcome
+	}
+	return whole
+}
+
 // isTerminal says whether c reports an error that retrying will not mend, as ACK.Terminal does.
 func (c condition) isTerminal() bool {
 	return c.isTrue() && lastWord(c.kind) == "terminal" && !slices.ContainsFunc(words(c.kind), isNegation)
+}
+
+// isRefusal says whether c is False because the spec was turned down, and not through a delay.
+func (c condition) isRefusal() bool {
+	return c.isFalse() && slices.Contains([]string{"valid", "accepted", "admitted", "compliant"}, lastWord(c.kind)) && c.complaint() != toneBusy
 }
 
 func byGoodCondition(c, summary condition) Result {
@@ -147,13 +180,13 @@ func byGoodCondition(c, summary condition) Result {
 		return c.as(Progressing)
 	case c.isTrue() || c.status == "":
 		return c.as(Healthy)
-	case slices.Contains([]string{"Available", "Healthy", "Synced", "Reconciled"}, c.kind):
+	case slices.Contains([]string{"Available", "Healthy", "Synced", "Reconciled", "UpToDate"}, c.kind):
 		// These say that the object works and is current, so no summary outweighs them.
+	case c.isRefusal() && (!summary.isTrue() || c.concernsWhole()):
+		return c.as(Degraded)
 	case summary.isTrue() || lastWord(c.kind) == "active" || lastWord(c.kind) == "running":
 		// False may only mean idle here.
 		return onlyIf(Degraded, c.unmet())
-	case c.isFalse() && slices.Contains([]string{"valid", "accepted", "admitted", "compliant"}, lastWord(c.kind)) && c.complaint() != toneBusy:
-		return c.as(Degraded) // a refusal, not a delay
 	}
 	return c.unmet()
 }

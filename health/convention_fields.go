@@ -14,7 +14,7 @@ import (
 // byPhase reads the fields that commonly sum up an object in a word.
 func (r report) byPhase(fields content) Result {
 	var result Result
-	for _, name := range [...]string{"phase", "state", "status", "health"} {
+	for _, name := range [...]string{"phase", "state", "status", "health", r.ownStatusField(fields)} {
 		result = worst(result, r.byWord(fields, name))
 	}
 	if health := object.Map(fields, "health"); health != nil {
@@ -23,9 +23,33 @@ func (r report) byPhase(fields content) Result {
 	return result
 }
 
+// ownStatusField finds a field that is named for the kind, as a DBInstance's dbInstanceStatus is.
+func (r report) ownStatusField(fields content) string {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if strings.EqualFold(name, object.String(r.obj, "kind")+"Status") {
+			return name
+		}
+	}
+	return ""
+}
+
+func phaseOf(status content) string {
+	return cmp.Or(object.String(status, "phase"), object.String(status, "state"), object.String(status, "currentState"), object.String(status, "status"))
+}
+
+// byActivity reads a phase that is no known word, but has the form of one for work under way.
+func byActivity(status content) Result {
+	word := phaseOf(status)
+	if toneOf(word) != toneNone || !strings.HasSuffix(lastWord(word), "ing") {
+		return Result{}
+	}
+	return Result{Status: Progressing, Reason: Reason(word), Message: cmp.Or(explanation(status), word)}
+}
+
 // byDetails reads flags, errors, and phases under longer names such as updateStatus.
 func (r report) byDetails(status content) Result {
 	var result Result
+	hasPhase := r.byPhase(status).Status != ""
 	for _, name := range slices.Sorted(maps.Keys(status)) {
 		switch flag, isFlag := readFlag(status[name]); {
 		case isHistory(name):
@@ -43,9 +67,12 @@ func (r report) byDetails(status content) Result {
 				verdict.Status = Healthy
 			}
 			result = worst(result, verdict)
-		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)):
-			// One stage of several that is paused, over or unknown says little of the whole.
-			if verdict := r.byWord(status, name); verdict.Status != Unknown {
+		case isFlag && !flag && slices.Contains([]string{"valid", "synced", "reconciled", "applied", "created", "provisioned", "initialized"}, name):
+			// Each is a step on the way, so only its lack says anything.
+			result = worst(result, progressing("status.%s is %v", name, status[name]))
+		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)), name == "stage", name == "result":
+			// One stage of several that is over or unknown, or paused beside a phase, says little of the whole.
+			if verdict := r.byWord(status, name); verdict.Status != Unknown && (verdict.Status != Suspended || !hasPhase) {
 				verdict.Finished, verdict.Final = false, false
 				result = worst(result, verdict)
 			}
@@ -89,12 +116,16 @@ func errorText(value any) string {
 	return ""
 }
 
-// namesError matches error, errors, errMsg and failureReason. It does not match
-// lastError or errorTime, which outlive the failure.
+// namesError matches error, validationErrors, errMsg and failureReason. It does
+// not match lastError or errorTime, which outlive the failure.
 func namesError(name string) bool {
 	list := words(name)
-	return len(list) > 0 && slices.Contains([]string{"error", "errors", "err", "failure"}, list[0]) &&
-		(len(list) == 1 || slices.Contains([]string{"message", "msg", "reason", "description"}, list[1]))
+	if len(list) == 0 || slices.Contains([]string{"last", "latest", "recent"}, list[0]) {
+		return false
+	}
+	return strings.HasSuffix(name, "Error") || strings.HasSuffix(name, "Errors") ||
+		slices.Contains([]string{"error", "errors", "err", "failure"}, list[0]) &&
+			(len(list) == 1 || slices.Contains([]string{"message", "msg", "reason", "description"}, list[1]))
 }
 
 func (r report) byWord(fields content, name string) Result {
@@ -103,7 +134,7 @@ func (r report) byWord(fields content, name string) Result {
 	switch sense := toneOf(word); {
 	case strings.EqualFold(word, "Unknown"):
 		result.Status = Unknown
-	case sense == toneBad:
+	case sense == toneBad, sense == toneLacking && toneOf(explanation(fields)) == toneBad:
 		result.Status = Degraded
 		result.Final = r.task && hasEnded(fields) && r.describesPresentSpec(condition{})
 	case sense == tonePaused:
@@ -112,6 +143,9 @@ func (r report) byWord(fields content, name string) Result {
 		result.Status = Progressing
 	case sense == toneGood, sense == toneDone:
 		result.Status, result.Finished = Healthy, sense == toneDone && r.task
+	case slices.Contains([]string{"enabled", "attached", "registered", "published", "updated"}, strings.ToLower(word)):
+		// These are not good words everywhere: a condition such as TLSEnabled may rightly be False.
+		result.Status = Healthy
 	default:
 		return Result{}
 	}
@@ -130,55 +164,4 @@ func hasEnded(fields content) bool {
 
 func explanation(fields content) string {
 	return cmp.Or(object.String(fields, "message"), object.String(fields, "errorMessage"), object.String(fields, "reason"))
-}
-
-// byReplicas reads the counters of a kind that is modelled on a built-in workload.
-func byReplicas(obj content) Result {
-	status := object.Map(obj, "status")
-	wanted, stated := object.Int(status, "desiredNumberScheduled")
-	if !stated {
-		wanted, stated = object.Int(obj, "spec", "replicas")
-	}
-	if !stated {
-		wanted = count(status, "replicas")
-	}
-	var result Result
-	for _, name := range [...]string{"readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "updatedReplicas", "updatedReadyReplicas", "updatedNumberScheduled"} {
-		have, reported := object.Int(status, name)
-		switch {
-		case !reported, strings.HasPrefix(name, "updated") && holdsBackUpdates(object.Map(obj, "spec", "updateStrategy")):
-		case have < wanted:
-			return progressing("%s is %d of %d", name, have, wanted)
-		case name == "updatedReplicas" || name == "updatedNumberScheduled": // updated is not yet working
-		case result.Status == "" && wanted > 0:
-			result = healthy("%s is %d of %d", name, have, wanted)
-		}
-	}
-	// A counter at zero is often left out.
-	if unavailable := count(status, "unavailableReplicas"); unavailable > 0 {
-		return progressing("unavailableReplicas is %d", unavailable)
-	}
-	return result
-}
-
-// byReadyCounts compares each counter such as readyMembers with its total, members.
-func byReadyCounts(fields content) Result {
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		noun, isReady := strings.CutPrefix(name, "ready")
-		ready, isCount := object.Int(fields, name)
-		if total := count(fields, strings.ToLower(noun)); isReady && isCount && ready < total {
-			return progressing("%s is %d of %d", name, ready, total)
-		}
-	}
-	return Result{}
-}
-
-// holdsBackUpdates says whether some replicas are meant to stay on the old revision.
-func holdsBackUpdates(strategy content) bool {
-	for _, fields := range [...]content{strategy, object.Map(strategy, "rollingUpdate")} {
-		if count(fields, "partition") > 0 || object.String(fields, "partition") != "" {
-			return true
-		}
-	}
-	return object.String(strategy, "type") == "OnDelete"
 }

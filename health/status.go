@@ -14,13 +14,18 @@ func count(fields content, path ...string) int64 {
 	return number
 }
 
-// observedGeneration reads that field, which some operators write as a string.
+// observedGeneration reads that field, which some operators write as a string or under another name.
 func observedGeneration(fields content) (int64, bool) {
-	if text, ok := fields["observedGeneration"].(string); ok {
-		number, err := strconv.ParseInt(text, 10, 64)
-		return number, err == nil
+	for _, name := range [...]string{"observedGeneration", "lastObservedGeneration", "lastGeneration", "reconciledGeneration", "lastReconciledGeneration"} {
+		if text, ok := fields[name].(string); ok {
+			number, err := strconv.ParseInt(text, 10, 64)
+			return number, err == nil
+		}
+		if fields[name] != nil {
+			return object.Int(fields, name)
+		}
 	}
-	return object.Int(fields, "observedGeneration")
+	return 0, false
 }
 
 // staleness says whether fields, a status or a condition, describe an older
@@ -41,7 +46,7 @@ func staleness(obj, fields content) (Result, bool) {
 // discountStale withdraws a verdict that was given on an earlier spec.
 func discountStale(obj content, result Result) Result {
 	stale, isStale := staleness(obj, object.Map(obj, "status"))
-	if !isStale || (result.Status != Healthy && result.Status != Degraded) {
+	if !isStale || (result.Status != Healthy && result.Status != Degraded && result.Reason != ReasonNoStatus) {
 		return result
 	}
 	// Some controllers advance status.observedGeneration only on success, and

@@ -22,9 +22,10 @@ const (
 
 // toneOf reads text such as "ReconcileError", "HEALTH_OK" or "Waiting for pods".
 func toneOf(text string) tone {
-	found, negated := toneNone, false
+	found, negated, previous := toneNone, false, ""
 	for _, word := range words(text) {
-		next := wordTone(word)
+		next := toneAfter(previous, word)
+		previous = word
 		switch {
 		case isNegation(word):
 			negated = true
@@ -42,6 +43,19 @@ func toneOf(text string) tone {
 	return found
 }
 
+// toneAfter reads a word whose sense may depend on the one before it.
+func toneAfter(previous, word string) tone {
+	switch {
+	case (word == "up" || word == "down") && strings.HasSuffix(previous, "ing"): // SettingUp
+		return toneBusy
+	case word == "down" && (previous == "" || previous == "is"): // but not ScaledDown
+		return toneBad
+	case previous == "of" && (word == "sync" || word == "date"):
+		return toneLacking
+	}
+	return wordTone(word)
+}
+
 func isNegation(word string) bool {
 	return word == "not" || word == "no" || word == "non" || word == "without"
 }
@@ -56,7 +70,7 @@ func wordTone(word string) tone {
 		return toneGood
 	case "succeeded", "successful", "success", "complete", "completed", "finished", "done", "passed":
 		return toneDone
-	case "unavailable", "unready", "incomplete", "inactive", "unbound":
+	case "incomplete", "inactive", "outdated", "partial", "partially", "requires":
 		return toneLacking
 	case "pending", "progress", "progressing", "inprogress", "wait", "waiting", "awaiting", "queued", "new", "init",
 		"submitted", "scheduled", "yellow", "reconciling", "creating", "updating", "upgrading", "deleting",
@@ -72,10 +86,14 @@ func wordTone(word string) tone {
 		"denied", "forbidden", "unauthorized", "refused", "aborted", "canceled", "cancelled", "expired", "timeout",
 		"timed", "exceeded", "unable", "cannot", "unsupported", "unreachable", "unschedulable", "unrecoverable",
 		"conflict", "conflicted", "mismatch", "misconfigured", "orphan", "orphaned", "exception", "offline", "backoff",
-		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant", "already", "missing":
+		"fail", "fails", "failed", "failing", "failure", "failures", "noncompliant", "already", "missing",
+		"unsuccessful", "faulted", "faulty", "disconnected", "blocked", "stuck", "evicted", "killed", "dead":
 		return toneBad
 	}
-	if slices.ContainsFunc([]string{"error", "invalid", "reject", "crash", "violat"}, func(stem string) bool { return strings.HasPrefix(word, stem) }) {
+	if rest, ok := strings.CutPrefix(word, "un"); ok && slices.Contains([]tone{toneGood, toneDone}, wordTone(rest)) {
+		return toneLacking
+	}
+	if slices.ContainsFunc([]string{"error", "invalid", "reject", "crash", "violat", "corrupt"}, func(stem string) bool { return strings.HasPrefix(word, stem) }) {
 		return toneBad
 	}
 	return toneNone
