@@ -29,7 +29,7 @@ func costCases(t testing.TB) []costCase {
 
 func TestAllocations(t *testing.T) {
 	differ := diff.New(diff.Options{Strategy: diff.StrategyLocal, Ignore: rules(t, fourRules)})
-	for _, c := range costCases(t) {
+	for _, c := range append(costCases(t), longListCases(t, 1000)...) {
 		var result diff.Result
 		got := testing.AllocsPerRun(20, func() { result, _ = differ.Diff(t.Context(), c.desired, c.live) })
 		if t.Logf("%s: %.0f allocations", c.name, got); got > c.allocations || result.Step != c.step {
@@ -62,27 +62,32 @@ func BenchmarkDeployment(b *testing.B) {
 	}
 }
 
+// longListCases edit a Deployment that has length variables, in no sorted order.
+func longListCases(t testing.TB, length int) []costCase {
+	env := make([]any, length)
+	for i := range env {
+		env[i] = map[string]any{"name": fmt.Sprint("V", i*7919%length), "value": "a"}
+	}
+	with := func(items []any, image string) *object {
+		containers := []any{map[string]any{"name": "web", "image": image, "env": items}}
+		return &object{Object: tree.With(parse(t, web).Object, containers, "spec", "template", "spec", "containers")}
+	}
+	live, items := applied(t, "keelson", with(env, "web:1"), nil), float64(length)
+	return []costCase{
+		{"in sync", with(env, "web:1"), live, diff.StepWalk, 50},
+		{"changed", with(env, "web:2"), live, diff.StepMerge, 5 * items},
+		{"removed", with(env[1:], "web:1"), live, diff.StepMerge, 10 * items},
+		{"moved", with(append(env[1:length:length], env[0]), "web:1"), live, diff.StepMerge, 15 * items},
+	}
+}
+
 func BenchmarkLongList(b *testing.B) {
 	for _, length := range []int{1000, 10000} {
-		env := make([]any, length)
-		for i := range env {
-			env[i] = map[string]any{"name": fmt.Sprint("V", i*7919%length), "value": "a"}
-		}
-		with := func(items []any, image string) *object {
-			containers := []any{map[string]any{"name": "web", "image": image, "env": items}}
-			return &object{Object: tree.With(parse(b, web).Object, containers, "spec", "template", "spec", "containers")}
-		}
-		live := applied(b, "keelson", with(env, "web:1"), nil)
-		for _, c := range []costCase{
-			{name: "in sync", desired: with(env, "web:1")},
-			{name: "changed", desired: with(env, "web:2")},
-			{name: "removed", desired: with(env[1:], "web:1")},
-			{name: "moved", desired: with(append(env[1:length:length], env[0]), "web:1")},
-		} {
+		for _, c := range longListCases(b, length) {
 			b.Run(fmt.Sprint(c.name, "/", length), func(b *testing.B) {
 				b.ReportAllocs()
 				for differ := local(); b.Loop(); {
-					mustDiff(b, differ, c.desired, live)
+					mustDiff(b, differ, c.desired, c.live)
 				}
 			})
 		}

@@ -108,7 +108,7 @@ func (f *finder) items(at place, before, after []any) {
 	}
 	var counts map[string]int
 	if at.t.Associative() && len(order) < len(before) {
-		counts = countKeys(list, before)
+		counts = countRemovedKeys(list, before, matched)
 	}
 	for index, item := range before {
 		if !matched[index] {
@@ -129,10 +129,20 @@ func labels(list *schema.Type, items []any, order []int) []any {
 	return names
 }
 
-func countKeys(list *schema.Type, items []any) map[string]int {
-	counts := make(map[string]int, len(items))
+// countRemovedKeys says how many items have the key of each one that does not stay.
+func countRemovedKeys(list *schema.Type, items []any, stays []bool) map[string]int {
+	counts := map[string]int{}
+	for i, item := range items {
+		if !stays[i] {
+			counts[string(list.AppendItemKey(nil, item))] = 0
+		}
+	}
+	var key []byte
 	for _, item := range items {
-		counts[string(list.AppendItemKey(nil, item))]++
+		key = list.AppendItemKey(key[:0], item)
+		if count, removed := counts[string(key)]; removed {
+			counts[string(key)] = count + 1
+		}
 	}
 	return counts
 }

@@ -161,8 +161,10 @@ func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
 			return nil, false
 		}
 		items := make([]any, 0, len(value))
+		var key []byte
 		for _, item := range value {
-			item, present, ok := r.below(string(t.AppendItemKey(nil, item))).settle(t.Elem, item, true)
+			key = t.AppendItemKey(key[:0], item)
+			item, present, ok := r.below(string(key)).settle(t.Elem, item, true)
 			if !ok {
 				return nil, false
 			} else if present {
