@@ -269,3 +269,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestLastLineNeedsNoLineBreak(t *testing.T) {
+	for style, want := range map[string]string{"|": "text\n", ">": "text\n", "|-": "text"} {
+		set, err := manifest.Parse([]byte("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: "+style+"\n    text"), manifest.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := set.Objects[0].Object["data"].(map[string]any)["a"]; got != want {
+			t.Errorf("%s: got %q, want %q as kubectl reads it", style, got, want)
+		}
+	}
+}

@@ -57,6 +57,10 @@ func (s section) readYAML(expanded *atomic.Int64) ([]Document, error) {
 	if err := s.checkEntries("\n", ",", "[", "{", "- "); err != nil {
 		return nil, err
 	}
+	// kubectl ends a file's last line, and a "|" value there keeps that line break.
+	if !strings.HasSuffix(s.text, "\n") {
+		s.text += "\n"
+	}
 	if fields, ok := readQuickly(s.text); ok {
 		return []Document{newDocument(fields, s)}, nil
 	}
@@ -143,6 +147,8 @@ func (s section) explain(err error) *Problem {
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"): // its name may be an unquoted password
 		cause = "an alias names no anchor of this document; quote a value that starts with *"
+	case strings.Contains(cause, "expected alphabetic or numeric"), strings.Contains(cause, "cannot start any token"):
+		cause += "; quote a value that starts with *, &, @, % or `"
 	case strings.Contains(cause, "unexpected end of stream"):
 		cause = "a quote is never closed"
 	case strings.Contains(cause, "expected key"), strings.Contains(cause, "<document start>"), strings.Contains(cause, "'-' indicator"):
