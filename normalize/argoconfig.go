@@ -25,6 +25,7 @@ type customization struct {
 
 func (r *reader) argoConfig(data node) {
 	r.expectMap(data, "data")
+	r.checkConfigKeys(data)
 	options := r.embedded(data.child(compareOptionsKey))
 	r.expectMap(options, compareOptionsKey)
 	r.checkFields(options, []string{"ignoreAggregatedRoles", "ignoreResourceStatusField", "ignoreDifferencesOnResourceUpdates"})
@@ -67,6 +68,17 @@ func (r *reader) argoConfig(data node) {
 	r.implicit("Argo CD's type for Rollout", dialectArgoConfig, Rule{
 		Group: "argoproj.io", Kind: "Rollout", KnownTypeFields: []KnownTypeField{{Field: "spec.template.spec", Type: TypePodSpec}},
 	})
+}
+
+// checkConfigKeys notes the keys that nearly start as those of rules do.
+func (r *reader) checkConfigKeys(data node) {
+	for _, key := range data.keys() {
+		parts := strings.SplitN(key, ".", 3)
+		start := strings.Join(parts[:min(len(parts), 2)], ".")
+		if meant := closest(start, []string{customizationsKey, compareOptionsKey}); meant != "" && meant != start {
+			r.note(data.child(key), FindingUnknownField, meant+key[len(start):]+":", "%s is not a setting, so it has no effect", quote(key))
+		}
+	}
 }
 
 func (r *reader) implicit(name string, format dialect, rule Rule) {

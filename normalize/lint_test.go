@@ -67,6 +67,9 @@ func TestLintOfSelectors(t *testing.T) {
 		`group: apps, kind: " Deployment "`:        `kind kind: Deployment`,
 		`group: apps, kind: Deployment.`:           `kind kind: Deployment`,
 		`group: apps, kind: Ｄeploy`:                `kind`,
+		`group: apps, kind: apps.Deployment`:       `kind kind: Deployment`,
+		`kind: Service, name: "{{ .name }}"`:       `syntax`,
+		`kind: Service, namespace: "${TEAM}"`:      `syntax`,
 		`kind: Configmap`:                          `kind kind: ConfigMap`,
 		`group: example.com, kind: widget`:         `kind kind: Widget`,
 		`kind: Service, namepsace: a`:              `unknown-field namespace:`,
@@ -93,6 +96,9 @@ func TestLintOfPaths(t *testing.T) {
 		`/spec/containers[0]/image`:                    "pointer /spec/containers/0/image",
 		`.data["tls.crt"]`:                             "pointer /data/tls.crt",
 		`data/tls.crt`:                                 "pointer /data/tls.crt",
+		`-/spec/replicas`:                              "pointer /spec/replicas",
+		`/spec/replicas /spec/paused`:                  "pointer",
+		`/spec/replicas,/spec/paused`:                  "pointer",
 		`/spec/replicas/`:                              "pointer /spec/replicas",
 		`/spec/list/-`:                                 "pointer /spec/list/-1",
 		`/metadata/annotations/example.com/key`:        "pointer /metadata/annotations/example.com~1key",
@@ -216,4 +222,39 @@ func FuzzPointer(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestLintFindsRulesInTheWrongPlace(t *testing.T) {
+	const (
+		application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\n"
+		set         = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\n"
+		release     = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n"
+		config      = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-cm}\n"
+	)
+	for text, want := range map[string]string{
+		application + "spec: {}\nignoreDifferences: [{kind: A}]":           "unknown-field ignoreDifferences:",
+		set + "spec: {ignoreDifferences: [{kind: A}]}":                     "unknown-field ignoreDifferences:",
+		set + "spec: {template: {spec: {ignoreDiferences: [{kind: A}]}}}":  "unknown-field ignoreDifferences:",
+		set + "spec: {templatePatch: 'spec: {ignoreDifferences: []}'}":     "unknown-field ignoreDifferences:",
+		release + "spec: {ignore: [{paths: [/a]}]}":                        "unknown-field ignore:",
+		release + "spec: {driftDetection: {ignores: [{paths: [/a]}]}}":     "unknown-field ignore:",
+		release + "spec: {driftdetection: {ignore: [{paths: [/a]}]}}":      "unknown-field driftDetection:",
+		config + "data: {resource.compareOptions: a}":                      "unknown-field resource.compareoptions:",
+		config + "data: {resource.customization.ignoreDifferences.all: a}": "unknown-field resource.customizations.ignoreDifferences.all:",
+
+		set + "spec: {ignoreApplicationDifferences: [], template: {spec: {ignoreDifferences: null}}}": "",
+		release + "spec: {driftDetection: {mode: enabled}, values: {ignore: a}}":                      "",
+		config + "data: {url: a, resource.exclusions: a, resource.customLabels: a}":                   "",
+	} {
+		expect(t, text, strings.Join(lint(t, parse(t, text)), "; "), want)
+	}
+}
+
+func TestLintExplainsAnExpressionThatSelectsNoField(t *testing.T) {
+	for _, expression := range []string{"del(.x)", ".x | map(.a)", ".metadata | to_entries[]"} {
+		findings, err := widgetRule(t, "jqPathExpressions: ['"+expression+"']").Lint(t.Context(), []*unstructured.Unstructured{widget("x: [{a: 1}]")})
+		if err != nil || len(findings) != 1 || !strings.Contains(findings[0].Message, "must select fields") {
+			t.Errorf("%s: %v, %v", expression, findings, err)
+		}
+	}
 }

@@ -155,6 +155,8 @@ func syntaxFault(pointer string) string {
 		return "it names no field"
 	case text[0] != '/' || bracketPattern().MatchString(text):
 		return "a JSON pointer starts with a slash and has one before each key or index"
+	case strings.Contains(text, " /") || strings.Contains(text, ",/"):
+		return "it is several pointers; give each a list item of its own"
 	case text != pointer || strings.HasSuffix(text, "/") || strings.Contains(text, "//"):
 		return "it has a stray slash or space"
 	case slices.Contains(tokens, "-"):
@@ -183,7 +185,7 @@ var bracketPattern = sync.OnceValue(func() *regexp.Regexp {
 
 // repairPointer turns what people write for a pointer, in jq's or JSONPath's manner, into one.
 func repairPointer(text string) string {
-	text = strings.TrimLeft(strings.TrimSuffix(text, "}"), "#${/")
+	text = strings.TrimLeft(strings.TrimSuffix(text, "}"), "#${/- ")
 	first, _, _ := strings.Cut(text, "/")
 	dotted := strings.Contains(first, ".")
 	text = bracketPattern().ReplaceAllStringFunc(strings.ReplaceAll(text, `\/`, "~1"), func(bracket string) string {

@@ -17,6 +17,12 @@ var versionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 // checkSelector reports whether the rule can select anything.
 func (l *linter) checkSelector() bool {
 	rule := l.rule
+	for _, field := range [][2]string{{"group", rule.Group}, {"kind", rule.Kind}, {"name", rule.Name}, {"namespace", rule.Namespace}} {
+		if name, text := field[0], field[1]; isTemplate(text) {
+			l.note(rule.selectorNode(name), FindingSyntax, "", "the %s %s matches nothing: it is an unrendered template; write the %s itself", name, quote(text), name)
+			return false
+		}
+	}
 	kind, kindFault := l.meantKind()
 	groups := l.groupsOf(kind)
 	group := rule.selector.group
@@ -61,6 +67,11 @@ func (l *linter) checkSelector() bool {
 		return false
 	}
 	return kindFault == ""
+}
+
+// isTemplate knows an ApplicationSet's parameters and Flux's variables. A nested glob has commas.
+func isTemplate(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "{{") && !strings.Contains(text, ",")
 }
 
 // isWrongGroup judges a group that is not among those known to have the rule's kind.
@@ -110,7 +121,9 @@ func (l *linter) meantKind() (kind, fault string) {
 	if strings.Contains(written, ",") {
 		return "{" + strings.ReplaceAll(written, " ", "") + "}", "a list of kinds goes in braces"
 	}
-	bare, _, _ := strings.Cut(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
+	// The group may stand before the kind or after it.
+	parts := strings.Split(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
+	bare := parts[max(0, slices.IndexFunc(parts, func(part string) bool { return part != strings.ToLower(part) }))]
 	wellFormed := bare == written && bare != "" && 'A' <= bare[0] && bare[0] <= 'Z'
 	var candidates []string
 	for _, candidate := range known {

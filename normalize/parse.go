@@ -59,10 +59,12 @@ func parse(file string, data []byte, accepted ...dialect) (*Rules, error) {
 			r.argoRules(rules)
 			r.statusMode(document.child("ignoreResourceStatusField"), false)
 			r.checkBlock(document)
+			r.checkPlace(document, rules)
 		case format == dialectArgoConfig:
 			r.argoConfig(rules)
 		default:
 			r.fluxRules(rules)
+			r.checkPlace(document, rules)
 		}
 		recognized = recognized || ok
 	}
@@ -123,7 +125,11 @@ func recognize(document node, likely dialect) (format dialect, rules node, ok bo
 	case kind == "ConfigMap" && document.child("metadata").child("name").text() == "argocd-cm":
 		return dialectArgoConfig, document.child("data"), true
 	}
-	for _, data := range []node{document, document.child("data"), document.child("configs").child("cm")} {
+	values := document
+	if document.has("argo-cd") { // the chart as another's dependency
+		values = document.child("argo-cd")
+	}
+	for _, data := range []node{document, document.child("data"), values.child("configs").child("cm"), values.child("server").child("config")} {
 		if slices.ContainsFunc(data.keys(), isArgoConfigKey) {
 			return dialectArgoConfig, data, true
 		}

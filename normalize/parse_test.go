@@ -78,6 +78,9 @@ func TestParseErrors(t *testing.T) {
 		"- kind: A\n  jqPathExpressions:\n  - .a[*].b":       "write [] for every item",
 		"- kind: A\n  jqPathExpressions:\n  - .[env.A]":      "f:3: rule 1 (A): jq `.[env.A]`: env is not available",
 		"- kind: A\n  jsonPointers:\n  - {{ .Values.x }}":    "f:3: this is an unrendered template",
+		"- kind: A\n  jqPathExpressions:\n  - .a['b']":       "double quotes",
+		"- kind: A\n  jqPathExpressions:\n  - .a[?(@.b==1)]": "this is JSONPath",
+		"- group: *\n  kind: A":                              "quote a value that starts with *",
 		"- /spec/replicas":                                   "a rule must be a map, not text",
 		"- {paths: [/a], target: {kind: '*'}}":               "this is a regular expression",
 		"ignoreDiferences: []":                               "write ignoreDiferences as ignoreDifferences",
@@ -121,6 +124,14 @@ resource.customizations.ignoreResourceUpdates.example.com_Widget: "jsonPointers:
 	expect(t, "aggregated", role("aggregationRule: {}, rules: []"), "/rules")
 	expect(t, "not aggregated", role("rules: []"), "")
 	expect(t, "status", rules.IgnoresStatus(deployment()), false)
+}
+
+func TestArgoCDChartValues(t *testing.T) {
+	const data = `{resource.customizations.ignoreDifferences.all: "jsonPointers: [/x]"}`
+	for _, values := range []string{"configs: {cm: " + data + "}", "server: {config: " + data + "}"} {
+		expect(t, values, visited(t, parse(t, values), widget("x: 1"), nil), "/x")
+		expect(t, "as a dependency", visited(t, parse(t, "argo-cd: {"+values+"}"), widget("x: 1"), nil), "/x")
+	}
 }
 
 func TestFluxExcludesWholeObjects(t *testing.T) {

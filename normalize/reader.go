@@ -150,21 +150,39 @@ func (r *reader) checkFields(n node, known []string) (tooWide bool) {
 
 // checkBlock looks over a document that is only an ignoreDifferences block.
 func (r *reader) checkBlock(document node) {
+	if document.has("apiVersion") {
+		return
+	}
 	known := []string{"ignoreDifferences", "ignoreResourceStatusField"}
 	for _, name := range document.keys() {
 		if meant := closest(name, known); meant != "" && meant != name {
 			r.note(document.child(name), FindingUnknownField, meant+":", "%s is not a field, so it has no effect", quote(name))
 		}
 	}
-	if spec := document.child("spec"); !spec.has("ignoreDifferences") {
-		for _, place := range []node{spec, spec.child("syncPolicy"), spec.child("source"), spec.child("destination")} {
+}
+
+// checkPlace looks for rules that an object has under a misspelt key, or at the wrong depth.
+func (r *reader) checkPlace(document, rules node) {
+	if !document.has("apiVersion") {
+		return
+	}
+	home := strings.Join(rules.path, ".")
+	keys := slices.DeleteFunc(slices.Clone(rules.path), func(key string) bool { return key == "spec" || key == "template" })
+	parent := document
+	for _, next := range rules.path {
+		for _, place := range []node{parent, parent.child("syncPolicy"), parent.child("source"), parent.child("destination")} {
 			for _, name := range place.keys() {
-				if closest(name, known[:1]) != "" {
-					r.note(place.child(name), FindingUnknownField, "ignoreDifferences:",
-						"%s has no effect: rules belong in ignoreDifferences, directly under spec", quote(strings.Join(place.child(name).path, ".")))
+				at := place.child(name)
+				meant := closest(name, keys)
+				if name == "templatePatch" && strings.Contains(at.text(), rules.fieldName()) {
+					meant = rules.fieldName()
+				}
+				if meant != "" && !slices.Equal(at.path, parent.child(next).path) {
+					r.note(at, FindingUnknownField, meant+":", "%s has no effect here: rules belong in %s", quote(strings.Join(at.path, ".")), home)
 				}
 			}
 		}
+		parent = parent.child(next)
 	}
 }
 

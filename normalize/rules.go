@@ -180,6 +180,10 @@ func jqHint(source string) string {
 	switch {
 	case strings.HasPrefix(source, "/"):
 		return "; a JSON pointer belongs under jsonPointers"
+	case strings.Contains(source, "[?("):
+		return `; this is JSONPath, and jq filters with [] | select(.name == "web")`
+	case strings.Contains(source, "'"):
+		return "; jq takes text in double quotes"
 	case strings.Contains(source, "[*]"):
 		return "; write [] for every item"
 	case !strings.HasPrefix(source, ".") && !strings.ContainsAny(source, "( "):

@@ -2,13 +2,19 @@ package jq
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 )
+
+// errNoPath replaces jq's "invalid path", which does not say what to do.
+var errNoPath = errors.New("the expression must select fields, but builds a new value, as del, map and to_entries do; " +
+	"pick items with .[] | select(...), and keys with .[keys[] | select(...)]")
 
 // Path is a compiled expression that selects fields, such as jq's del takes.
 // Unlike in jq, iterating over a field that is absent or null selects nothing
@@ -52,10 +58,13 @@ func (p *Path) Pointers(ctx context.Context, content map[string]any) ([]string, 
 		keys, _ := path.([]any)
 		pointers = appendPointers(pointers, content, keys)
 	})
-	if err != nil {
-		return nil, err
+	switch {
+	case err == nil:
+		return pointers, nil
+	case strings.HasPrefix(err.Error(), "invalid path"):
+		return nil, errNoPath
 	}
-	return pointers, nil
+	return nil, err
 }
 
 // appendPointers resolves one of jq's paths, which may hold negative indexes
