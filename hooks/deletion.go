@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,7 +58,7 @@ func (w *work) remove(ref Ref, live *unstructured.Unstructured) result {
 		return fromError(ref, "delete", w.doubted(err))
 	}
 	w.emit(Event{Type: EventDeleted, Object: ref, UID: opts.UID})
-	if isTerminating(live) {
+	if isTerminating(live) && w.collectorIsLate(live) {
 		w.warn(Diagnosis{
 			Object: ref, Reason: ReasonCollectorStalled, Remedy: collectorRemedy,
 			Message: "it was held by the foregroundDeletion finalizer, so the garbage collector seems stalled; a background delete lifted that",
@@ -75,6 +76,20 @@ func (w *work) remove(ref Ref, live *unstructured.Unstructured) result {
 	default:
 		return stillThere(ref, rest)
 	}
+}
+
+// collectorIsLate reports whether a working collector would have lifted
+// foregroundDeletion by now. It is briefly on every Job that expires, and stays
+// on a controller of pods until those have stopped.
+func (s *step) collectorIsLate(live *unstructured.Unstructured) bool {
+	_, expires := object.ExpiresAfter(live)
+	stopsPods := podSpecOf(live) != nil && !isWorkload(object.KeyOf(live))
+	if !expires && !stopsPods {
+		return true
+	}
+	grace, _ := object.Int(podSpecOf(live), "terminationGracePeriodSeconds")
+	deleted := live.GetDeletionTimestamp()
+	return deleted == nil || s.now.Sub(deleted.Time) >= collectorDelay+time.Duration(grace)*time.Second
 }
 
 // stillThere explains the wait for a deleted object to go.

@@ -75,6 +75,23 @@ func TestAStalledCollectorDoesNotHoldAnUpgrade(t *testing.T) {
 	wantDiagnosis(t, s.state.Warnings, hooks.ReasonCollectorStalled, "ConfigMap shop/script", "foregroundDeletion")
 }
 
+func TestAForegroundDeletionThatHasJustBegunIsNoSignOfAStall(t *testing.T) {
+	for _, hook := range (objects{object("Job hook", helm("pre-upgrade"), expiresAtOnce()), object("Deployment hook", helm("pre-upgrade"))}) {
+		for age, warnings := range map[time.Duration]int{2 * time.Second: 0, time.Minute: 1} {
+			s := newScene(t)
+			s.StallCollector()
+			s.given(planWith(t, hooks.Upgrade, revision("1"), hook))
+			if hook.GetKind() != "Job" {
+				must(t, s.Remove(hooks.RefOf(hook), metav1.DeletePropagationForeground))
+			}
+			s.Advance(age)
+			wantEqual(t, "finalizers", s.Object(hooks.RefOf(hook)).GetFinalizers(), []string{"foregroundDeletion"})
+			s.succeeds(planOf(t, hooks.Upgrade, hook))
+			wantEqual(t, "warnings about a "+hook.GetKind()+" deleted for "+age.String(), len(s.state.Warnings), warnings)
+		}
+	}
+}
+
 func TestAForeignFinalizerIsNamedAndLeftAlone(t *testing.T) {
 	for _, hook := range []string{"Job hook", "ConfigMap hook"} {
 		s := newScene(t)
