@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
@@ -41,26 +42,15 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 	if f.foreign && !s.release.Policy.Adopt && !f.missing() {
 		return notOurs(f.ref, object.Annotation(f.live, object.OwnerAnnotation))
 	}
-	forcesReplace := object.ForcesReplace(f.obj)
-	mayRecreate := s.release.Policy.RecreateImmutable || forcesReplace
-	if f.result.Action == diff.ActionReplace && !mayRecreate && !hookGoesFirst && !f.missing() {
-		var fields []string
-		for _, change := range f.result.Changes {
-			fields = append(fields, change.Field)
-		}
-		message := "the server refuses to change it in place (" + strings.Join(fields[:min(len(fields), 5)], ", ") + ")"
-		if i := slices.IndexFunc(f.result.Notes, func(note diff.Note) bool { return note.Reason == diff.NoteImmutable }); i >= 0 {
-			message += ": " + f.result.Notes[i].Message
-		}
-		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
-	}
-	recreates := mayRecreate && f.result.Action == diff.ActionReplace || forcesReplace && f.live != nil && !f.inPlace()
-	if recreates && !f.missing() && !hookGoesFirst && object.HoldsData(f.live) && !s.release.Policy.DeleteProtected && !object.AllowsDelete(f.live) {
+	// An object that is going, or that a hook may delete first, is in nobody's way.
+	inTheWay := !f.missing() && !hookGoesFirst
+	switch recreates := s.recreates(f); {
+	case inTheWay && !recreates && f.result.Action == diff.ActionReplace:
+		return cannotChange(f)
+	case inTheWay && recreates && s.protects(f.live):
 		return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonProtected, Message: "re-creating it would delete data", Remedy: "Undo the change, or allow deleting protected objects."}
-	}
-	// Validation comes before admission, so a refusal to change it says nothing of a new one.
-	_, refused := apierr.Status(f.result.Err)
-	if mayRecreate && f.result.Action == diff.ActionReplace || refused && f.live != nil && (forcesReplace || f.missing()) {
+	case recreates && f.refusedInPlace():
+		// Validation comes before admission, so a refusal to change it says nothing of a new one.
 		return s.checkSuccessor(f)
 	}
 	if s.lacksNamespace(f) && !hookGoesFirst {
@@ -70,6 +60,35 @@ func (s *session) checkOrdinary(f *finding, hookGoesFirst bool) error {
 		}
 	}
 	return s.checkDiff(f.manifest, f.result.Err, hookGoesFirst)
+}
+
+// recreates reports whether the run would put a new object in place of the live one.
+func (s *session) recreates(f *finding) bool {
+	if f.live == nil || f.inPlace() {
+		return false
+	}
+	return f.missing() || object.ForcesReplace(f.obj) || s.release.Policy.RecreateImmutable && f.result.Action == diff.ActionReplace
+}
+
+func (f *finding) refusedInPlace() bool {
+	_, refused := apierr.Status(f.result.Err)
+	return refused || f.result.Action == diff.ActionReplace
+}
+
+func (s *session) protects(live *unstructured.Unstructured) bool {
+	return object.HoldsData(live) && !s.release.Policy.DeleteProtected && !object.AllowsDelete(live)
+}
+
+func cannotChange(f *finding) *hooks.Diagnosis {
+	var fields []string
+	for _, change := range f.result.Changes {
+		fields = append(fields, change.Field)
+	}
+	message := "the server refuses to change it in place (" + strings.Join(fields[:min(len(fields), 5)], ", ") + ")"
+	if i := slices.IndexFunc(f.result.Notes, func(note diff.Note) bool { return note.Reason == diff.NoteImmutable }); i >= 0 {
+		message += ": " + f.result.Notes[i].Message
+	}
+	return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}
 }
 
 // lacksNamespace leaves the release's own namespace to checkHome.

@@ -34,32 +34,32 @@ func (s *step) listPods(namespace, selector string) ([]*unstructured.Unstructure
 }
 
 // livePods returns the unfinished pods of every Job that has borne h's name.
-func (s *step) livePods(h *HookState) ([]*unstructured.Unstructured, error) {
+// Being unable to look deserves a warning only if such a Job is known to have run.
+func (w *work) livePods(h *HookState, hasRun bool) ([]*unstructured.Unstructured, result) {
 	if !h.Object.key().IsJob() {
-		return nil, nil
+		return nil, result{}
 	}
-	pods, err := s.listPods(h.Object.Namespace, h.podSelector())
-	return slices.DeleteFunc(pods, func(pod *unstructured.Unstructured) bool {
-		phase := object.String(pod.Object, "status", "phase")
-		return phase == "Succeeded" || phase == "Failed"
-	}), err
-}
-
-// awaitOldPods keeps two runs of one hook from overlapping. replaced says that
-// there was an earlier run, so that being unable to look deserves a warning.
-func (w *work) awaitOldPods(h *HookState, replaced bool) result {
-	pods, err := w.livePods(h)
+	pods, err := w.listPods(h.Object.Namespace, h.podSelector())
 	if apierr.IsPassing(err) {
-		return fromError(h.Object, "list the pods of", err)
+		return nil, fromError(h.Object, "list the pods of", err)
 	}
-	if err != nil && replaced {
+	if err != nil && hasRun {
 		w.warn(Diagnosis{
 			Object: h.Object, Reason: ReasonNotChecked, Remedy: "Allow listing pods.",
 			Message: fmt.Sprintf("whether its earlier pods had ended was not checked: %v", err),
 		})
 	}
+	return slices.DeleteFunc(pods, func(pod *unstructured.Unstructured) bool {
+		phase := object.String(pod.Object, "status", "phase")
+		return phase == "Succeeded" || phase == "Failed"
+	}), result{}
+}
+
+// awaitOldPods keeps two runs of one hook from overlapping.
+func (w *work) awaitOldPods(h *HookState, hasRun bool) result {
+	pods, r := w.livePods(h, hasRun)
 	if len(pods) == 0 {
-		return result{}
+		return r
 	}
 	return w.podsRemain(h, pods[0], h.Cursor.Since.Time)
 }
@@ -67,15 +67,9 @@ func (w *work) awaitOldPods(h *HookState, replaced bool) result {
 // awaitAbandonedPods waits for the pods of a Job that is gone before its end.
 // Pods that were orphaned will not be stopped, so they are not waited for.
 func (w *work) awaitAbandonedPods(h *HookState) result {
-	pods, err := w.livePods(h)
-	if apierr.IsPassing(err) {
-		return fromError(h.Object, "list the pods of", err)
-	}
-	if err != nil {
-		w.warn(Diagnosis{
-			Object: h.Object, Reason: ReasonNotChecked, Remedy: "Allow listing pods.",
-			Message: fmt.Sprintf("whether its pods had ended was not checked: %v", err),
-		})
+	pods, r := w.livePods(h, true)
+	if r.kind != finished {
+		return r
 	}
 	for _, pod := range pods {
 		if isTerminating(pod) || len(pod.GetOwnerReferences()) > 0 {
