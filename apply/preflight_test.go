@@ -3,10 +3,12 @@ package apply_test
 import (
 	"errors"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/apply"
@@ -109,6 +111,34 @@ func TestPassingErrorsAreRetriedEverywhere(t *testing.T) {
 				w.wantField(coreRef("ConfigMap", "a"), "2", "data", "value")
 			})
 		}
+	}
+}
+
+func TestRestartingServerIsNotBelievedAtOnce(t *testing.T) {
+	for name, answer := range map[string]error{
+		"forbidden":    apierrors.NewForbidden(schema.GroupResource{Resource: "widgets"}, "blue", errors.New("no roles yet")),
+		"no such kind": &meta.NoKindMatchError{GroupKind: schema.GroupKind{Group: "example.com", Kind: "Widget"}},
+	} {
+		// The outage meets another call than the answer does, and outlasts the longest delay between two tries.
+		restart := func(t *testing.T, wrongAnswers int) (*world, apply.Release) {
+			w := newWorld(t)
+			release := w.release(config("a", "1"), widgetCRD("v1"), widget("v1", "blue"), job("migrate", "j:1", helmHook("pre-upgrade")))
+			w.sync(release)
+			w.Fail(applytest.Fault{Verb: applytest.Get, Kind: "ConfigMap", Times: 9, Err: syscall.ECONNREFUSED})
+			w.Fail(applytest.Fault{Verb: applytest.Get, Kind: "Widget", Times: wrongAnswers, Err: answer})
+			return w, release
+		}
+		t.Run(name+" for a moment", func(t *testing.T) {
+			w, release := restart(t, 3)
+			w.sync(release)
+			w.wantList("writes", w.Writes())
+		})
+		t.Run(name+" for good", func(t *testing.T) {
+			w, release := restart(t, 0)
+			if _, err := w.try(release); err == nil || strings.Contains(err.Error(), "starting") {
+				t.Errorf("error is %v", err)
+			}
+		})
 	}
 }
 

@@ -1,13 +1,10 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,8 +14,6 @@ import (
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/apierr"
-	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -38,8 +33,7 @@ type session struct {
 	store   Store
 	checker *health.Checker
 	mode
-	// reached says that the cluster has answered, so that an outage is worth waiting out.
-	reached atomic.Bool
+	contact contact
 
 	record *record
 	// version is empty while the record is only in memory.
@@ -132,50 +126,6 @@ func (s *session) storeError(doing string, err error) error {
 		return fmt.Errorf("%s the record of release %s: %w; create the namespace, or ask for that", doing, s.release.id(), err)
 	}
 	return fmt.Errorf("%s the record of release %s: %w", doing, s.release.id(), err)
-}
-
-// patiently repeats a call after passing errors, if this session may wait. A
-// cluster that has never answered is more likely misconfigured than restarting.
-func (s *session) patiently(call func() error) error {
-	policy := s.opts.Retry
-	limit := cmp.Or(policy.Limit, clock.DefaultRetries)
-	if s.readsOnly {
-		// Nothing is half done, and someone is waiting for the answer.
-		limit = min(limit, 3)
-	}
-	started := s.opts.Clock.Now()
-	var lastOutage time.Time
-	for retry := 1; ; retry++ {
-		err := call()
-		now := s.opts.Clock.Now()
-		if apierr.IsUnreachable(err) {
-			lastOutage = now
-		} else {
-			s.reached.Store(true)
-		}
-		// A server that has just restarted refuses everyone until it has read its roles.
-		passing := apierr.IsPassing(err) || apierrors.IsForbidden(err) && now.Sub(lastOutage) < 10*time.Second
-		overdue := s.release.Timeouts.Operation > 0 && now.Sub(started) >= s.release.Timeouts.Operation
-		if !passing || !s.blocking || !s.reached.Load() || overdue || retry > limit {
-			return err
-		}
-		delay := clock.Backoff(retry, cmp.Or(policy.MinDelay, clock.DefaultMinDelay), cmp.Or(policy.MaxDelay, clock.DefaultMaxDelay))
-		s.opts.Logger.WarnContext(s.ctx, "retrying after a passing error", "release", s.release.id().String(), "delay", delay, "error", err)
-		if err := s.sleep(delay); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *session) sleep(delay time.Duration) error {
-	for until := s.opts.Clock.Now().Add(delay); delay > 0; delay = until.Sub(s.opts.Clock.Now()) {
-		select {
-		case <-s.opts.Clock.After(delay):
-		case <-s.ctx.Done():
-			return s.ctx.Err()
-		}
-	}
-	return nil
 }
 
 // get returns nil if the object, or its kind, is missing.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,25 +13,20 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/outage"
 )
 
 var errNoLister = fmt.Errorf("the Getter is not a Lister: %w", errors.ErrUnsupported)
 
-// A server that has just restarted takes up to this long to read its roles and CRDs.
-const serverWarmUp = 10 * time.Second
-
-// doubted makes a passing error of "forbidden" and "no such kind" just after an
-// outage. Believing them would fail the run, or count an object as gone.
+// doubted notes an outage, and distrusts the answers that follow one.
 func (s *step) doubted(err error) error {
 	if apierr.IsUnreachable(err) {
 		s.unreachable.Store(true)
 	}
-	since := s.state.Cursor.Reconnected
-	warmingUp := s.unreachable.Load() || !since.IsZero() && s.now.Sub(since.Time) < serverWarmUp
-	if warmingUp && (apierrors.IsForbidden(err) || meta.IsNoMatchError(err)) {
-		return apierrors.NewServiceUnavailable("the server may still be starting: " + err.Error())
+	if s.unreachable.Load() {
+		return outage.Doubt(err, s.now, s.now)
 	}
-	return err
+	return outage.Doubt(err, s.state.Cursor.Reconnected.Time, s.now)
 }
 
 // answered catches an adapter that returns neither an object nor an error.
