@@ -20,6 +20,10 @@ func (s *session) beginSync(d decision, crds []*unstructured.Unstructured, state
 			e.UID = f.live.GetUID()
 		}
 		if old := former[keyOf(f.ref)]; old != nil {
+			if f.unserved != nil {
+				// It could not be read, but may well be there under its former version.
+				e.UID = old.UID
+			}
 			e.Completed = s.hasExpired(f.manifest, *old)
 			e.Presumed = e.Completed && old.Presumed
 			if e.Completed && f.live != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -36,15 +38,26 @@ func (d *driver) machine() hooks.Machine {
 }
 
 func (d *driver) noteEvent(event hooks.Event) {
-	if e := d.index[keyOf(event.Object)]; e != nil && event.Phase == "" {
-		e.noteEvent(event)
-	}
 	if event.Type == hooks.EventCreated {
 		d.created = append(d.created, event)
+	}
+	if e := d.index[keyOf(event.Object)]; e != nil && event.Phase == "" {
+		if event.Type == hooks.EventUpdated && d.isNew(e, event.UID) {
+			event.Type = hooks.EventCreated
+		}
+		e.noteEvent(event)
 	}
 	if d.release.OnEvent != nil {
 		d.release.OnEvent(event)
 	}
+}
+
+// isNew reports an object that was not there when the run began. The machine
+// finds one in place after a create whose answer was lost, and so does the
+// apply of the release's own Namespace. One that is adopted has no listed UID either.
+func (d *driver) isNew(listed *entry, uid types.UID) bool {
+	mayBeAdopted := listed.UID == "" && d.release.Policy.Adopt
+	return listed.Result == Pending && listed.UID != uid && !mayBeAdopted
 }
 
 func (d *driver) runToEnd() (Report, error) {

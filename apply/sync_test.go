@@ -105,6 +105,17 @@ func TestOnlyChangedObjectsAreWritten(t *testing.T) {
 	w.wantList("writes", w.objectWrites(), "apply ConfigMap shop/b")
 }
 
+func TestObjectThatTheRunBringsIsReportedAsCreated(t *testing.T) {
+	w := newWorld(t)
+	w.Cluster = applytest.New()
+	w.engine = apply.New(w.Cluster, apply.Options{})
+	w.Fail(applytest.Fault{Verb: applytest.Apply, Name: "a", Times: 1, AfterWrite: true})
+	w.wantResults(w.sync(w.release(namespace("shop"), config("a", "1"))), "created shop", "created a")
+
+	w.Fail(applytest.Fault{Verb: applytest.Apply, Times: 2, AfterWrite: true})
+	w.wantResults(w.sync(w.release(namespace("shop"), config("a", "2"), config("b", "1"))), "unchanged shop", "updated a", "created b")
+}
+
 func TestObjectThatAHookChangesIsPutRight(t *testing.T) {
 	w := newWorld(t)
 	w.sync(w.release(config("a", "1")))
