@@ -57,6 +57,17 @@ func TestPreviewTellsWhatTheSyncThenDoes(t *testing.T) {
 	}
 }
 
+func TestPlanWithoutAClusterIsThatOfAFirstSync(t *testing.T) {
+	w := newWorld(t)
+	release := w.release(config("a", "1"), inNamespace("stray", namespace("other")), widgetCRD("v1"), widget("v1", "blue", helmHook("pre-install")),
+		"{apiVersion: v1, kind: Secret, metadata: {generateName: login-}, stringData: {password: hunter22}}")
+	preview, err := w.engine.Preview(t.Context(), release)
+	w.must(err)
+	plan, err := apply.Plan(release)
+	w.must(err)
+	w.wantList("revision and plan", []string{plan.Revision(), plan.String()}, preview.Plan.Revision(), preview.Plan.String())
+}
+
 func TestDiffNeedsNoRecordAndKeepsErrorsApart(t *testing.T) {
 	w := newWorld(t)
 	w.sync(w.release(config("a", "1"), config("b", "1")))

@@ -77,7 +77,7 @@ func (s *session) mapKind(gvk schema.GroupVersionKind) (mapping *meta.RESTMappin
 	return mapping, err
 }
 
-// place gives a namespaced object a namespace, and takes it from any other.
+// place takes a kind that nothing tells of to be namespaced.
 func (sc *scopes) place(m *manifest, namespace string) {
 	gvk := m.ref.GroupVersionKind()
 	m.unserved = sc.unserved[gvk]
@@ -85,10 +85,19 @@ func (sc *scopes) place(m *manifest, namespace string) {
 	if mapping := sc.served[gvk]; mapping != nil {
 		namespaced = isNamespaced(mapping)
 	} else if crd := sc.crds[gvk.GroupKind()]; crd != nil {
-		namespaced = object.String(crd.Object, "spec", "scope") != "Cluster"
+		namespaced = definesNamespaced(crd)
 	}
+	m.place(namespaced, namespace)
+}
+
+func definesNamespaced(crd *unstructured.Unstructured) bool {
+	return object.String(crd.Object, "spec", "scope") != "Cluster"
+}
+
+// place gives a namespaced object a namespace, and takes it from any other.
+func (m *manifest) place(namespaced bool, namespace string) {
 	switch {
-	case namespaced && m.ref.Namespace == "":
+	case namespaced && m.ref.Namespace == "" && namespace != "":
 		m.obj, m.ref.Namespace = object.With(m.obj, namespace, "metadata", "namespace"), namespace
 	case !namespaced && m.ref.Namespace != "":
 		m.obj, m.ref.Namespace = object.With(m.obj, nil, "metadata", "namespace"), ""

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/apply/manifest"
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
@@ -20,23 +21,22 @@ func planCommand() command {
 		formats: []string{"text", "json", "mermaid"},
 		define: func(a *app, flags *pflag.FlagSet) action {
 			var files []string
-			var operation hooks.Operation
-			var opts hooks.PlanOptions
+			var r apply.Release
 			fileFlag(flags, &files)
-			choiceFlag(flags, &operation, "operation", "the operation to plan", hooks.Install, hooks.Upgrade, hooks.Rollback, hooks.Delete, hooks.Test)
-			hookFlags(flags, &opts.SkipHooks, &opts.Dialect)
-			waitFlags(flags, &opts.NoWait, &opts.HealthBeforePostHooks)
-			return func(ctx context.Context, _ string) error { return a.plan(ctx, files, operation, opts) }
+			choiceFlag(flags, &r.Operation, "operation", "the operation to plan", hooks.Install, hooks.Upgrade, hooks.Rollback, hooks.Delete, hooks.Test)
+			hookFlags(flags, &r.SkipHooks, &r.Dialect)
+			waitFlags(flags, &r.NoWait, &r.HealthBeforePostHooks)
+			return func(ctx context.Context, _ string) error { return a.plan(ctx, files, r) }
 		},
 	}
 }
 
-func (a *app) plan(ctx context.Context, files []string, operation hooks.Operation, opts hooks.PlanOptions) error {
-	manifests, err := a.loadManifests(ctx, files, manifest.Options{}, false)
-	if err != nil {
+func (a *app) plan(ctx context.Context, files []string, release apply.Release) (err error) {
+	if release.Objects, err = a.loadManifests(ctx, files, manifest.Options{}, false); err != nil {
 		return err
 	}
-	plan, err := hooks.NewPlan(manifests, operation, opts)
+	release.Namespace = a.namespace
+	plan, err := apply.Plan(release)
 	if err != nil {
 		return err
 	}

@@ -101,6 +101,15 @@ func TestHelpAndFlagOrder(t *testing.T) {
 	sh.run("-n plan -o json plan --filename=testdata/shop.yaml --context unused", 0).prints(`"operation": "install"`)
 }
 
+func TestPlanPlacesObjectsInTheNamespace(t *testing.T) {
+	sh := shell{t: t, stdin: configMap("name: script, namespace: shop", "") + `---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: migrate, annotations: {helm.sh/hook: pre-install}}, spec: {volumes: [{name: a, configMap: {name: script}}]}}`}
+	sh.run("plan -f - -n shop", 0).prints("ClusterRole reader", "Pod shop/migrate: the hook needs ConfigMap shop/script")
+	sh.run("plan -f -", 0).prints("Pod migrate")
+}
+
 func TestManualNamesEveryFlag(t *testing.T) {
 	manual := readFile(t, "../../docs/command.md")
 	for _, c := range commands() {
