@@ -19,15 +19,10 @@ type Preview struct {
 	Objects []diff.Result `json:"objects"`
 	// Spared are the objects that the manifests no longer hold and that would stay.
 	Spared []hooks.Diagnosis `json:"spared,omitempty"`
-	// Hooks are those of every operation in the manifests' order, then those that have gone.
-	Hooks []HookChange `json:"hooks,omitempty"`
-}
-
-// HookChange says how one hook's manifest differs from the one last synced.
-type HookChange struct {
-	hooks.Ref
-	// Action is none, create, update or delete.
-	Action diff.Action `json:"action"`
+	// Hooks say how each hook differs from the one last synced: those of every
+	// operation in the manifests' order, then those that have gone. An update
+	// has Changes only if the record or the cluster still holds the old hook.
+	Hooks []diff.Result `json:"hooks,omitempty"`
 }
 
 // Preview returns the diff, the plan and the prunes of a sync, and writes
@@ -106,37 +101,6 @@ func (s *session) shownDiff(f *finding) diff.Result {
 		return slices.ContainsFunc(result.Changes, func(change diff.Change) bool { return change.Path == ignored.Path })
 	})
 	return result
-}
-
-func (s *session) hookChanges() []HookChange {
-	changes := make([]HookChange, len(s.desired.hooks))
-	former := slices.Clone(s.record.Hooks)
-	take := func(matches func(savedHook) bool) bool {
-		i := slices.IndexFunc(former, matches)
-		if i >= 0 {
-			former = slices.Delete(former, i, i+1)
-		}
-		return i >= 0
-	}
-	// Hooks can share a name, so the unchanged ones are paired off first.
-	for i, m := range s.desired.hooks {
-		changes[i] = HookChange{m.ref, diff.ActionCreate}
-		if digest := s.record.sealed(m); take(func(hook savedHook) bool { return hook.Digest == digest }) || s.sameRendering() {
-			changes[i].Action = diff.ActionNone
-		}
-	}
-	if s.sameRendering() {
-		return changes
-	}
-	for i, change := range changes {
-		if change.Action != diff.ActionNone && take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(change.Ref) }) {
-			changes[i].Action = diff.ActionUpdate
-		}
-	}
-	for _, hook := range former {
-		changes = append(changes, HookChange{hook.Ref, diff.ActionDelete})
-	}
-	return changes
 }
 
 // Diff compares the ordinary objects of release.Objects with the cluster, in

@@ -37,11 +37,7 @@ func TestPreviewTellsWhatTheSyncThenDoes(t *testing.T) {
 	w.must(err)
 	w.wantList("writes", w.Writes())
 	w.wantList("objects", actions(preview.Objects), "create new", "none same", "update login", "delete old")
-	var changes []string
-	for _, change := range preview.Hooks {
-		changes = append(changes, fmt.Sprintf("%s %s", change.Action, change.Name))
-	}
-	w.wantList("hooks", changes, "update migrate", "create added", "delete dropped")
+	w.wantList("hooks", actions(preview.Hooks), "update migrate", "create added", "delete dropped")
 	if len(preview.Spared) != 1 || preview.Spared[0].Object.Name != "data" || preview.UpToDate || !strings.Contains(preview.Plan.String(), "run hooks") {
 		t.Errorf("preview is %+v", preview)
 	}
@@ -54,6 +50,30 @@ func TestPreviewTellsWhatTheSyncThenDoes(t *testing.T) {
 	preview, err = w.engine.Preview(t.Context(), release)
 	if err != nil || !preview.UpToDate || preview.Hooks[0].Action != diff.ActionNone || strings.Contains(preview.Plan.String(), "run hooks") {
 		t.Errorf("afterwards the preview is %+v, %v", preview, err)
+	}
+}
+
+func TestPreviewShowsTheFieldsOfAChangedHookIfTheOldOneIsKnown(t *testing.T) {
+	w := newWorld(t)
+	release := func(version string) apply.Release {
+		pre := helmHook("pre-install,pre-upgrade")
+		return w.release(job("stays", "j:"+version, pre), job("saved", "j:"+version, helmHook("pre-delete")),
+			job("cleaned", "j:"+version, pre, "helm.sh/hook-delete-policy: hook-succeeded"),
+			document("v1", "Secret", "login", "stringData: {password: hunter2"+version+"}", []string{pre}))
+	}
+	w.sync(release("1"))
+	preview, err := w.engine.Preview(t.Context(), release("2"))
+	w.must(err)
+	lines := actions(preview.Hooks)
+	for i, hook := range preview.Hooks {
+		for _, change := range hook.Changes {
+			lines[i] += " " + change.Path
+		}
+	}
+	const image = " /spec/template/spec/containers/0/image"
+	w.wantList("hooks", lines, "update stays"+image, "update saved"+image, "update cleaned", "update login /data/password")
+	if text, err := json.Marshal(preview); err != nil || strings.Contains(string(text), "hunter") || strings.Contains(string(text), "aHVudGVy") {
+		t.Errorf("as JSON it is %s, %v", text, err)
 	}
 }
 

@@ -47,7 +47,7 @@ func TestReleaseLife(t *testing.T) {
 	}
 
 	sh.run("diff --release shop -o json"+next, 1).lists(
-		"update "+ns+"/migrate",
+		"update "+ns+"/migrate /spec/template/spec/containers/0/image",
 		"update "+ns+"/settings /data/currency /data/locale /data/shop.ini",
 		"update "+ns+"/database /data/password",
 		"update "+ns+"/web /spec/replicas /spec/template/spec/containers/0/image",

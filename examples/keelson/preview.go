@@ -31,10 +31,7 @@ func (a *app) preview(ctx context.Context, name string, f releaseFlags) (*compar
 
 // inInputOrder merges a preview's ordinary objects and hooks. What was removed comes last.
 func inInputOrder(manifests objects, preview apply.Preview) []diff.Result {
-	ordinary, hookResults := preview.Objects, make([]diff.Result, len(preview.Hooks))
-	for i, hook := range preview.Hooks {
-		hookResults[i] = diff.Result{Ref: diff.Ref(hook.Ref), Action: hook.Action}
-	}
+	ordinary, hookResults := preview.Objects, preview.Hooks
 	var results []diff.Result
 	for _, obj := range manifests {
 		next := &ordinary

@@ -1,0 +1,94 @@
+package apply
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// hookChanges goes by the digests in the record.
+func (s *session) hookChanges() []diff.Result {
+	former := slices.Clone(s.record.Hooks)
+	take := func(matches func(savedHook) bool) (taken savedHook, found bool) {
+		i := slices.IndexFunc(former, matches)
+		if i < 0 {
+			return taken, false
+		}
+		taken = former[i]
+		former = slices.Delete(former, i, i+1)
+		return taken, true
+	}
+	// Hooks can share a name, so the unchanged ones are paired off first.
+	changes := make([]diff.Result, len(s.desired.hooks))
+	for i, m := range s.desired.hooks {
+		changes[i].Ref = diff.Ref(m.ref)
+		digest := s.record.sealed(m)
+		if _, same := take(func(hook savedHook) bool { return hook.Digest == digest }); same || s.sameRendering() {
+			changes[i].Action = diff.ActionNone
+		}
+	}
+	if s.sameRendering() {
+		return changes
+	}
+	for i, m := range s.desired.hooks {
+		if changes[i].Action == diff.ActionNone {
+			continue
+		}
+		if old, found := take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(m.ref) }); found {
+			changes[i] = asHookChange(s.compareHook(old, m), m.ref, diff.ActionUpdate)
+		} else {
+			whole, _ := s.localDiffer.Compare(s.ctx, nil, m.obj)
+			changes[i] = asHookChange(whole, m.ref, diff.ActionCreate)
+		}
+	}
+	for _, hook := range former {
+		changes = append(changes, diff.Result{Ref: diff.Ref(hook.Ref), Action: diff.ActionDelete})
+	}
+	return changes
+}
+
+// compareHook finds the changed fields from the old manifest, which the record
+// holds for delete and test hooks, or else from what the hook's last run left.
+func (s *session) compareHook(old savedHook, m *manifest) diff.Result {
+	differ := s.tuned(s.localDiffer)
+	if old.Manifest != nil {
+		result, _ := differ.Compare(s.ctx, old.Manifest, m.obj)
+		return result
+	}
+	if m.obj.GetName() == "" {
+		return diff.Result{}
+	}
+	live, _ := s.get(m.ref)
+	if live == nil || !s.owns(live, "") || !hooks.IsHook(live) {
+		return diff.Result{}
+	}
+	result, _ := differ.Diff(s.ctx, withAddedLabels(m.obj, live), live)
+	return result
+}
+
+// withAddedLabels gives a manifest the labels that live got when it was created,
+// ours and a Job's from the server, so that they make no difference.
+func withAddedLabels(obj, live *unstructured.Unstructured) *unstructured.Unstructured {
+	paths := [][]string{{"metadata", "labels", object.ReleaseLabel}}
+	for _, label := range []string{"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"} {
+		paths = append(paths, []string{"spec", "template", "metadata", "labels", label})
+	}
+	for _, path := range paths {
+		if value := object.String(live.Object, path...); value != "" && object.Field(obj.Object, path...) == nil {
+			obj = object.With(obj, value, path...)
+		}
+	}
+	return obj
+}
+
+// asHookChange keeps only a comparison's fields. The rest is about an apply, and
+// the digests have shown the change even if the comparison failed.
+func asHookChange(result diff.Result, ref hooks.Ref, action diff.Action) diff.Result {
+	result.Ref, result.Action, result.Err = diff.Ref(ref), action, nil
+	result.Ownership, result.TakeOver, result.Foreign, result.Notes = nil, nil, nil, nil
+	return result
+}
