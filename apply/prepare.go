@@ -42,7 +42,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	switch {
 	case live == nil:
 		write.Unchanged = p.hasExpired(m, listed)
-	case !p.owns(live, listed.UID):
+	case !p.mayWrite(live, listed):
 		if !p.release.Policy.Adopt {
 			return write, notOurs(m.ref, object.Annotation(live, object.OwnerAnnotation))
 		}

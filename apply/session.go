@@ -160,6 +160,15 @@ func (s *session) owns(live *unstructured.Unstructured, listed types.UID) bool {
 	return owner == s.release.id().String() || owner == "" && listed == live.GetUID()
 }
 
+// mayWrite reports whether live can be applied without adoption. The cluster gives
+// every new namespace a ServiceAccount, in a race with a run that is to create it.
+func (s *session) mayWrite(live *unstructured.Unstructured, listed entry) bool {
+	if listed.APIVersion == "v1" && listed.Kind == "ServiceAccount" && listed.Name == "default" {
+		listed.UID = live.GetUID()
+	}
+	return s.owns(live, listed.UID)
+}
+
 func inBackground(uid types.UID, resourceVersion string) hooks.DeleteOptions {
 	return hooks.DeleteOptions{UID: uid, ResourceVersion: resourceVersion, Propagation: metav1.DeletePropagationBackground}
 }

@@ -61,7 +61,7 @@ func (s *session) readLive() []finding {
 		if f.missing() && f.readErr == nil && s.hasExpired(f.manifest, listed) {
 			f.live, f.expired = nil, true
 		}
-		f.foreign = f.live != nil && !s.owns(f.live, listed.UID)
+		f.foreign = f.live != nil && !s.mayWrite(f.live, listed)
 		f.edited = f.live != nil && s.isEdited(f.manifest, f.live)
 		f.unmarked = f.live != nil && !s.isMarked(f.live)
 	})

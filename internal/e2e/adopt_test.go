@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/controlplane"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -116,4 +117,16 @@ func TestAdoptionKeepsWhatWasScaledAndRestartedByHand(t *testing.T) {
 	s.Policy.Adopt = true
 	s.sync(web)
 	s.wantField("Deployment/web", "spec", before)
+}
+
+func TestDefaultAccountOfANewNamespaceNeedsNoAdoption(t *testing.T) {
+	s := newScene(t)
+	account := document("v1", "ServiceAccount", "default", "imagePullSecrets: [{name: registry}]")
+	s.cluster.Await(t, "v1", "ServiceAccount", s.Namespace, "default", exists)
+	diagnosed(t, s.refused(account), hooks.ReasonNotOwned, "default")
+
+	// The hook's pod cannot be created until the cluster has made the account.
+	s.Namespace, s.CreateNamespace = s.Namespace+"-new", true
+	report := s.sync(account, job("migrate", "shop:1", "", hook("pre-install")))
+	equal(t, "the results", results(report), map[string]apply.Result{"ServiceAccount/default": apply.Created})
 }
