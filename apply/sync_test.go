@@ -105,6 +105,16 @@ func TestOnlyChangedObjectsAreWritten(t *testing.T) {
 	w.wantList("writes", w.objectWrites(), "apply ConfigMap shop/b")
 }
 
+func TestRetryReportsOnlyWhatItChanges(t *testing.T) {
+	w := newWorld(t)
+	w.Script("Job", "smoke", applytest.Behavior{ExitCode: 1}, applytest.Behavior{})
+	release := w.release(config("a", "1"), config("b", "1"), job("smoke", "j:1", helmHook("post-install")))
+	_, err := w.try(release)
+	w.wantReason(err, hooks.ReasonHookFailed)
+	w.set(coreRef("ConfigMap", "b"), "admin", "2", "data", "value")
+	w.wantResults(w.sync(release), "unchanged a", "updated b")
+}
+
 func TestObjectThatTheRunBringsIsReportedAsCreated(t *testing.T) {
 	w := newWorld(t)
 	w.Cluster = applytest.New()
@@ -268,7 +278,7 @@ func TestExpiredJobIsNotMissing(t *testing.T) {
 	w.wantReason(err, hooks.ReasonNotHealthy, "Job shop/seed")
 	w.Advance(time.Minute)
 
-	w.wantResults(w.sync(w.release(expiring, config("a", "1"))), "created seed", "updated a")
+	w.wantResults(w.sync(w.release(expiring, config("a", "1"))), "created seed", "unchanged a")
 	w.Advance(time.Minute)
 	w.wantLeft("a", recordName)
 	w.sync(w.release(expiring, config("a", "1")))

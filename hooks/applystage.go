@@ -134,9 +134,13 @@ func (w *work) write(t *task, live *unstructured.Unstructured) (*unstructured.Un
 	if holdExpiry {
 		obj = unexpiring(obj)
 	}
-	stored, err := w.apply(t.ref, obj, live)
+	stored, err := w.apply(obj, live)
 	switch {
+	case err == nil && write.Unchanged:
+		w.emit(Event{Type: EventUnchanged, Object: t.ref, UID: stored.GetUID()})
+		return stored, result{}
 	case err == nil:
+		w.emit(writeEvent(t.ref, live, stored))
 		return stored, result{}
 	case live != nil && w.Policy.RecreateImmutable && apierr.IsImmutable(err):
 		return w.recreate(t, live)

@@ -103,15 +103,14 @@ func (s *step) incarnation(ref Ref, uid types.UID) (*unstructured.Unstructured, 
 }
 
 // apply writes obj over live, which is nil if the object was missing.
-func (w *work) apply(ref Ref, obj, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	stored, err := answered(w.Applier.Apply(w.ctx, guarded(obj, live), ApplyOptions{FieldManager: w.FieldManager, Force: !w.Policy.FailOnConflict}))
-	if err != nil {
-		return nil, w.doubted(err)
+func (s *step) apply(obj, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	stored, err := answered(s.Applier.Apply(s.ctx, guarded(obj, live), ApplyOptions{FieldManager: s.FieldManager, Force: !s.Policy.FailOnConflict}))
+	return stored, s.doubted(err)
+}
+
+func writeEvent(ref Ref, before, after *unstructured.Unstructured) Event {
+	if before == nil {
+		return Event{Type: EventCreated, Object: ref, UID: after.GetUID()}
 	}
-	event := Event{Type: EventUpdated, Object: ref, UID: stored.GetUID()}
-	if live == nil {
-		event.Type = EventCreated
-	}
-	w.emit(event)
-	return stored, nil
+	return Event{Type: EventUpdated, Object: ref, UID: after.GetUID()}
 }

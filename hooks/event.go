@@ -23,8 +23,9 @@ const (
 
 // Events about one object.
 const (
-	EventCreated   EventType = "Created"
-	EventUpdated   EventType = "Updated"
+	EventCreated EventType = "Created"
+	EventUpdated EventType = "Updated"
+	// EventUnchanged is sent even if the run had to renew its own marks on the object.
 	EventUnchanged EventType = "Unchanged"
 	// EventHealthy is sent for an object that had to be waited for.
 	EventHealthy EventType = "Healthy"

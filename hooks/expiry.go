@@ -43,7 +43,7 @@ func (w *work) letExpire(job unexpiringJob) result {
 	t := w.plan.stages[job.Stage].tasks[job.Task]
 	write, err := w.prepare(t, live)
 	if err == nil {
-		_, err = w.apply(t.ref, w.marked(write.Object, t.ref, t.stage), write.Live)
+		_, err = w.apply(w.marked(write.Object, t.ref, t.stage), write.Live)
 	}
 	if err != nil {
 		return fromError(t.ref, "restore the time to live of", err)

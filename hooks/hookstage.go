@@ -143,10 +143,11 @@ func (s *step) protectionOf(h *HookState, live *unstructured.Unstructured) *Diag
 }
 
 func (w *work) applySupporting(t *task, h *HookState, live *unstructured.Unstructured) result {
-	stored, err := w.apply(h.Object, w.marked(t.obj, h.Object, t.stage), live)
+	stored, err := w.apply(w.marked(t.obj, h.Object, t.stage), live)
 	if err != nil {
 		return w.fromWriteError(t, h.Object, err, live)
 	}
+	w.emit(writeEvent(h.Object, live, stored))
 	return w.wroteSupporting(t, h, stored)
 }
 
@@ -199,9 +200,10 @@ func (w *work) restoreSupporting(h *HookState) result {
 				return r
 			}
 		}
-		if live, err = w.apply(support.Object, w.marked(t.obj, support.Object, t.stage), nil); err != nil {
+		if live, err = w.apply(w.marked(t.obj, support.Object, t.stage), nil); err != nil {
 			return w.fromWriteError(t, support.Object, err, nil)
 		}
+		w.emit(writeEvent(support.Object, nil, live))
 		support.UID = live.GetUID()
 	}
 	return result{}
