@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // Preview is what a sync would do. It holds no Secret value.
@@ -73,15 +75,24 @@ func (s *session) skipReusedHooks() {
 	}
 	last, names := s.record.Main.State.Hooks, slices.Clone(s.release.SkipHooks.Names)
 	for _, hook := range last {
-		key, name := keyOf(hook.Object), hook.Object.Kind+"/"+hook.Object.Name
+		key := manifestKeyOf(hook)
 		runsAgain := func(other hooks.HookState) bool {
-			return other.Object.Name == key.Name && other.Object.Kind == key.Kind && (other.Status != hooks.HookSucceeded || other.Phase == hooks.PhaseFailure)
+			return manifestKeyOf(other).Name == key.Name && other.Object.Kind == key.Kind && (other.Status != hooks.HookSucceeded || other.Phase == hooks.PhaseFailure)
 		}
 		if (key.IsJob() || key.IsPod()) && s.desired.byKey[key] != nil && !slices.ContainsFunc(last, runsAgain) {
-			names = append(names, name)
+			names = append(names, key.Kind+"/"+key.Name)
 		}
 	}
 	s.release.SkipHooks.Names = names
+}
+
+// manifestKeyOf has the prefix in place of a generated name.
+func manifestKeyOf(hook hooks.HookState) object.Key {
+	key := keyOf(hook.Object)
+	if prefix, _, generated := strings.Cut(hook.Cursor.ID, "#"); generated {
+		key.Name = prefix
+	}
+	return key
 }
 
 // shownDiff reveals an author's edit that the ignore rules hide, since a sync ships it.

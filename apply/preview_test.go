@@ -103,11 +103,12 @@ func TestDiffNeedsNoRecordAndKeepsErrorsApart(t *testing.T) {
 func TestPreviewOfARetryLeavesOutWhatHasRun(t *testing.T) {
 	w := newWorld(t)
 	w.Script("Job", "smoke", applytest.Behavior{ExitCode: 1})
-	release := w.release(job("migrate", "j:1", helmHook("pre-install")), job("smoke", "j:1", helmHook("post-install")))
+	generated := strings.Replace(job("seed-", "j:1", helmHook("pre-install")), "{name:", "{generateName:", 1)
+	release := w.release(job("migrate", "j:1", helmHook("pre-install")), generated, job("smoke", "j:1", helmHook("post-install")))
 	if _, err := w.try(release); err == nil {
 		t.Fatal("the install succeeded")
 	}
-	for runHooks, stages := range map[bool]int{false: 1, true: 2} {
+	for runHooks, stages := range map[bool]int{false: 1, true: 3} {
 		release.RunHooks = runHooks
 		if preview, err := w.engine.Preview(t.Context(), release); err != nil || len(preview.Plan.Stages()) != stages {
 			t.Errorf("with RunHooks %v the plan is %s, %v", runHooks, preview.Plan, err)
