@@ -85,7 +85,9 @@ func cannotChange(f *finding) *hooks.Diagnosis {
 		fields = append(fields, change.Field)
 	}
 	message := "the server refuses to change it in place (" + strings.Join(fields[:min(len(fields), 5)], ", ") + ")"
-	if i := slices.IndexFunc(f.result.Notes, func(note diff.Note) bool { return note.Reason == diff.NoteImmutable }); i >= 0 {
+	// The server may quote a whole pod template, which says less than the fields do.
+	const longestNote = 400
+	if i := slices.IndexFunc(f.result.Notes, func(note diff.Note) bool { return note.Reason == diff.NoteImmutable }); i >= 0 && len(f.result.Notes[i].Message) <= longestNote {
 		message += ": " + f.result.Notes[i].Message
 	}
 	return &hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonImmutable, Message: message, Remedy: "Undo the change, or allow the object to be re-created."}

@@ -2,10 +2,12 @@ package hooks
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/apierr"
@@ -112,10 +114,25 @@ func fromError(ref Ref, verb string, err error, involved ...*unstructured.Unstru
 		}
 	case apierr.IsImmutable(err):
 		r.why.Reason, r.why.Remedy = ReasonImmutable, "Undo the change, or allow the object to be re-created."
+		r.why.Message = abridgeImmutable(r.why.Message, r.why.APIStatus)
 	case apierr.IsRefusal(err):
 		r.why.Reason = ReasonInvalid
 	case apierrors.IsForbidden(err):
 		r.why.Reason = ReasonForbidden
 	}
 	return r
+}
+
+// abridgeImmutable names only the fields if the server has quoted them at
+// length, as it does a Job's whole pod template.
+func abridgeImmutable(message string, refusal *metav1.Status) string {
+	const longestQuote = 400
+	if len(message) <= longestQuote || refusal == nil || refusal.Details == nil {
+		return message
+	}
+	var fields []string
+	for _, cause := range refusal.Details.Causes {
+		fields = append(fields, cause.Field)
+	}
+	return "the server refuses to change it in place (" + strings.Join(fields, ", ") + ")"
 }

@@ -54,6 +54,19 @@ func TestImmutableChangeRecreatesOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestRefusalOfAChangedJobDoesNotQuoteItsTemplate(t *testing.T) {
+	s := newScene(t)
+	s.sync(job("seed", "shop:1", ""))
+	// After a hook the refusal comes from the write itself.
+	for _, before := range [][]string{nil, {configMap("script", "", hook("pre-upgrade"))}} {
+		_, err := s.trySync(append(before, job("seed", "shop:2", ""))...)
+		diagnosed(t, err, hooks.ReasonImmutable, "in place (spec.template")
+		if strings.Contains(err.Error(), "controller-uid") {
+			t.Errorf("the error quotes the template: %v", err)
+		}
+	}
+}
+
 func TestReplaceWithForceRecreatesOneObject(t *testing.T) {
 	s := newScene(t)
 	s.sync(job("seed", "shop:1", "", syncOptions("Replace=true,Force=true")))
