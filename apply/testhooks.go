@@ -27,7 +27,7 @@ func (s *session) nextTest() (*job, error) {
 		return nil, s.notFound()
 	}
 	if r.Main.State.Operation == hooks.Delete {
-		return nil, fmt.Errorf("release %s is being deleted", s.release.id())
+		return nil, &hooks.Diagnosis{Reason: hooks.ReasonTerminating, Message: fmt.Sprintf("release %s is being deleted", s.release.id()), Remedy: "Sync it again first."}
 	}
 	plan, err := hooks.NewPlan(r.savedManifests(), hooks.Test, hooks.PlanOptions{
 		Revision: r.Revision, Dialect: cmp.Or(s.release.Dialect, r.Dialect), SkipHooks: s.release.SkipHooks,

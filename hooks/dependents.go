@@ -93,7 +93,7 @@ func (w *work) checkDependents(ref Ref, live *unstructured.Unstructured) result 
 	if len(notChecked) > 0 {
 		w.warn(Diagnosis{
 			Reason:  ReasonNotChecked,
-			Message: "objects were deleted without checking whether they own any " + strings.Join(notChecked, " or "),
+			Message: "deletes go ahead without a check for whether they take along any " + strings.Join(notChecked, " or "),
 			Remedy:  "Allow listing those kinds.",
 		})
 	}

@@ -41,7 +41,7 @@ func TestReleaseLife(t *testing.T) {
 	sh.run("diff"+first, 0)
 	sh.run("diff --release shop"+first, 0)
 	sh.run("status shop", 0).prints("Healthy     Deployment")
-	sh.run("test shop", 0).prints("succeeded   Pod")
+	sh.run("test shop", 0).prints("succeeded   Pod " + ns + "/smoke (test hook)")
 	if o := sh.run("sync shop -o json"+first, 0); !o.document().UpToDate {
 		o.fail("it is not up to date")
 	}
@@ -153,6 +153,26 @@ func TestSparedObjectIsADifferenceUntilSynced(t *testing.T) {
 		o.fail("the kept object should stay, and be named once")
 	}
 	sh.run("diff -f - --release a", 0)
+}
+
+func TestHintsAboutSparedObjectsCanBeFollowed(t *testing.T) {
+	sh, cluster, ns := inNewNamespace(t)
+	const claim = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"
+	sh.with(configMap("name: a", "")+configMap("name: lost", "")+claim).run("sync a -f - --no-wait", 0)
+	sh.with(configMap("name: lost", "")).run("sync b -f - --adopt", 0)
+	if o := sh.with(configMap("name: a", "")).run("sync a -f - --prune", 0).complains("--delete-protected"); strings.Contains(o.stderr, "--adopt") {
+		o.fail("adoption does not let a prune take another release's object")
+	}
+	if o := sh.run("delete a", 0).complains("the release is gone"); cluster.Get(t, "v1", "PersistentVolumeClaim", ns, "data") == nil {
+		o.fail("the claim should stay")
+	}
+}
+
+func TestReleaseThatIsHalfDeletedIsNotTested(t *testing.T) {
+	sh, _, _ := inNewNamespace(t)
+	sh.with(configMap("name: a, finalizers: [example.com/backup]", "")).run("sync a -f -", 0)
+	sh.run("delete a --deletion-timeout 100ms", 1).complains("example.com/backup")
+	sh.run("test a", 1).complains("being deleted")
 }
 
 func TestKubeconfigFromTheEnvironment(t *testing.T) {

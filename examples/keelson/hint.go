@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
@@ -17,10 +18,25 @@ func (a *app) hint(errs []error) {
 		if name == "" || slices.Contains(named, name) {
 			continue
 		}
-		if flag := a.flags.Lookup(name); flag != nil && !flag.Changed {
-			a.stderr.labelled(plain, "hint:", "--"+name+" will "+flag.Usage)
-		}
+		a.suggest(name)
 		named = append(named, name)
+	}
+}
+
+// hintAtSpared says how to remove what a run left in place.
+func (a *app) hintAtSpared(report apply.Report, reasons []hooks.Reason) {
+	switch {
+	case !slices.Contains(reasons, hooks.ReasonProtected):
+	case report.Operation == hooks.Delete && report.Outcome == hooks.Succeeded:
+		a.stderr.labelled(plain, "hint:", "the release is gone, so another delete will not find what was spared; remove that with kubectl")
+	default:
+		a.suggest("delete-protected")
+	}
+}
+
+func (a *app) suggest(name string) {
+	if flag := a.flags.Lookup(name); flag != nil && !flag.Changed {
+		a.stderr.labelled(plain, "hint:", "--"+name+" will "+flag.Usage)
 	}
 }
 

@@ -42,7 +42,9 @@ func (p *progress) event(event hooks.Event) {
 		p.waits = slices.DeleteFunc(p.waits, func(wait hooks.Diagnosis) bool { return wait.Object == event.Object })
 	}
 	subject := event.Object.String()
-	if event.Phase != "" {
+	if event.Phase != "" && event.Operation == hooks.Test {
+		subject += " (test hook)"
+	} else if event.Phase != "" {
 		subject += fmt.Sprintf(" (%s hook)", event.Phase)
 	}
 	switch event.Type {
@@ -52,7 +54,7 @@ func (p *progress) event(event hooks.Event) {
 		p.say(p.out, plain, column("starting"), fmt.Sprintf("%s, run %d", event.Operation, event.Run))
 	case hooks.EventWaiting:
 		wait := *event.Diagnosis
-		if wait.Reason == hooks.ReasonHookRunning || wait.Reason == hooks.ReasonNotHealthy {
+		if slices.Contains([]hooks.Reason{hooks.ReasonHookRunning, hooks.ReasonNotHealthy, hooks.ReasonOldPodsRunning, hooks.ReasonTerminating}, wait.Reason) {
 			wait.Remedy = "" // nothing is wrong yet
 		}
 		if p.waits = append(p.waits, wait); !p.live {

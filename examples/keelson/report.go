@@ -24,15 +24,15 @@ func errorText(err error) string {
 
 // printOutcome adds what the progress lines have not said.
 func (a *app) printOutcome(report apply.Report, progress *progress) {
-	var spared []error
+	var spared []hooks.Reason
 	for _, obj := range report.Objects {
 		if obj.Result == apply.Spared && obj.Diagnosis != nil {
 			progress.event(hooks.Event{Type: hooks.EventSpared, Object: obj.Ref, Diagnosis: obj.Diagnosis})
-			spared = append(spared, obj.Diagnosis)
+			spared = append(spared, obj.Diagnosis.Reason)
 		}
 		a.printHeld(obj)
 	}
-	a.hint(spared)
+	a.hintAtSpared(report, spared)
 	for _, obj := range unhealthy(report) {
 		a.stderr.warn(fmt.Sprintf("%s: %s", obj.Ref, obj.Health))
 	}
