@@ -113,13 +113,27 @@ func (s *session) compare(findings []finding, forSync bool) {
 		groups[differ] = append(groups[differ], f)
 	}
 	for _, differ := range []*diff.Differ{local, usual, adopting} {
-		pending := groups[differ]
-		// The results hold the errors.
-		_ = s.patiently(func() (err error) {
-			pending, err = s.diffFindings(differ, pending)
-			return err
-		})
+		s.diffPatiently(differ, groups[differ])
 	}
+	// The server knows nothing yet of a field that a hook is about to add to a CRD.
+	var ahead []*finding
+	for _, f := range slices.Concat(groups[usual], groups[adopting]) {
+		if apierr.IsRefusal(f.result.Err) && hooks.IsHook(s.desired.scopes.crds[keyOf(f.ref).GroupKind()]) {
+			ahead = append(ahead, f)
+		}
+	}
+	s.diffPatiently(local, ahead)
+}
+
+func (s *session) diffPatiently(differ *diff.Differ, pending []*finding) {
+	if len(pending) == 0 {
+		return
+	}
+	// The results hold the errors.
+	_ = s.patiently(func() (err error) {
+		pending, err = s.diffFindings(differ, pending)
+		return err
+	})
 }
 
 // diffFindings returns the findings whose diff met a passing error, and one such error.

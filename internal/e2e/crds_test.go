@@ -36,6 +36,19 @@ func TestCRDChangedTogetherWithAUseOfItsNewField(t *testing.T) {
 	equal(t, "the operation", s.sync(widget("v1", "a", "size: 3"), wider).Operation, hooks.Install)
 }
 
+func TestCRDThatIsAHookChangedTogetherWithAUseOfItsNewField(t *testing.T) {
+	s := newScene(t)
+	definition := func(properties string) string {
+		return strings.Replace(widgetDefinition(widgetVersion("v1", true, true, properties)), "metadata: {", "metadata: {annotations: {"+hook("pre-install,pre-upgrade")+"}, ", 1)
+	}
+	s.sync(widget("v1", "a", "color: red"), definition(color))
+
+	wider := definition(color + ", size: {type: integer}")
+	diagnosed(t, s.refused(widget("v1", "a", "weight: 3"), wider), hooks.ReasonInvalid, "weight")
+	equal(t, "the results", results(s.sync(widget("v1", "a", "size: 3"), widget("v1", "b", "size: 4"), wider)),
+		map[string]apply.Result{"Widget/a": apply.Updated, "Widget/b": apply.Created})
+}
+
 func TestObjectThatOnlyChangesItsAPIVersionStays(t *testing.T) {
 	s := newScene(t)
 	s.sync(widgetDefinition(widgetVersion("v1beta1", true, true, color)), widget("v1beta1", "a", "color: red"), widget("v1beta1", "b", ""))
