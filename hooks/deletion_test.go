@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/apply/applytest"
@@ -302,6 +303,32 @@ func TestRecreating(t *testing.T) {
 	s.succeeds(plan)
 	s.fails(planOf(t, hooks.Upgrade, object("PersistentVolumeClaim data", syncOptions("Replace=true,Force=true"))), hooks.ReasonProtected)
 	s.wantWrites("delete Job task", "apply Job task")
+}
+
+func TestRecreatingAHookThatCannotBeAppliedInPlace(t *testing.T) {
+	script := func(policy, value string) *unstructured.Unstructured {
+		return object("ConfigMap script", helm("pre-upgrade"), helmPolicy(policy), field("immutable", "true"), field("data.key", value))
+	}
+	t.Run("on request", func(t *testing.T) {
+		s := newScene(t)
+		s.given(planOf(t, hooks.Upgrade, script("hook-failed", "old")))
+		plan := planOf(t, hooks.Upgrade, script("hook-failed", "new"))
+		s.fails(plan, hooks.ReasonImmutable, "ConfigMap shop/script")
+		s.machine.Policy.RecreateImmutable, s.state = true, s.state.Retry()
+		s.succeeds(plan)
+		s.wantWrites("delete ConfigMap script", "apply ConfigMap script")
+	})
+	t.Run("by its policy, when a retry renders it anew", func(t *testing.T) {
+		s := newScene(t)
+		s.Script("Job", "migrate", exitsWith3, works)
+		rendered := func(value string) *hooks.Plan {
+			return planWith(t, hooks.Upgrade, revision("1"), script("before-hook-creation", value), object("Job migrate", helm("pre-upgrade")))
+		}
+		s.fails(rendered("old"), hooks.ReasonHookFailed)
+		s.state = s.state.Retry()
+		s.succeeds(rendered("new"))
+		wantEqual(t, "the script", s.live("ConfigMap script").Object["data"], fromYAML("key: new"))
+	})
 }
 
 func TestPreviewPruneAgreesWithThePrune(t *testing.T) {

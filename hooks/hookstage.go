@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -144,6 +145,13 @@ func (s *step) protectionOf(h *HookState, live *unstructured.Unstructured) *Diag
 
 func (w *work) applySupporting(t *task, h *HookState, live *unstructured.Unstructured) result {
 	stored, err := w.apply(w.marked(t.obj, h.Object, t.stage), live)
+	mayReplace := w.Policy.RecreateImmutable || h.Cursor.Hook.DeleteBeforeCreation
+	if live != nil && apierr.IsImmutable(err) && mayReplace && w.protectionOf(h, live) == nil {
+		if r := w.remove(h.Object, live); r.kind != finished {
+			return r
+		}
+		return w.applySupporting(t, h, nil)
+	}
 	if err != nil {
 		return w.fromWriteError(t, h.Object, err, live)
 	}
