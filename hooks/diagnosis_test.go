@@ -57,6 +57,14 @@ func TestEveryWaitHasADeadlineAndACause(t *testing.T) {
 	}
 }
 
+func TestAHookThatMoreTimeWouldNotHelpSaysWhy(t *testing.T) {
+	s := newScene(t)
+	s.machine.Timeouts.Hook = 20 * time.Second
+	s.Script("Job", "x", exitsWith3)
+	s.fails(planOf(t, hooks.Install, object("Job x", helm("pre-install"), field("spec.backoffLimit", "100"))), hooks.ReasonHookRunning, "of its pods failed", "backoffLimit")
+	s.fails(planOf(t, hooks.Install, object("Pod y", helm("pre-install"), podField("restartPolicy", "Always"))), hooks.ReasonHookRunning, "never ends", "restartPolicy to Never")
+}
+
 func TestAPruneHasADeadline(t *testing.T) {
 	s := newScene(t)
 	s.machine.Timeouts.Deletion = 30 * time.Second

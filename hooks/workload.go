@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -161,12 +162,15 @@ func judgeWorkload(h *HookState, live *unstructured.Unstructured) result {
 	if h.Object.key().IsPod() {
 		// Argo CD counts a pod that never ends as done once it is ready.
 		policy := object.String(live.Object, "spec", "restartPolicy")
-		serves := h.Cursor.Hook.Dialect == ArgoCD && (policy == "" || policy == "Always") && !isTerminating(live)
+		endless := policy == "" || policy == "Always"
+		serves := h.Cursor.Hook.Dialect == ArgoCD && endless && !isTerminating(live)
 		switch phase := object.String(live.Object, "status", "phase"); {
 		case phase == "Failed":
 			return hookFailed(object.Map(live.Object, "status"))
 		case phase == "Succeeded", serves && phase == "Running" && condition(live, "Ready", "True") != nil:
 			return result{}
+		case phase == "Running" && endless && h.Cursor.Hook.Dialect == Helm:
+			return runningInVain(h.Object, "with restartPolicy Always it never ends", "Set its restartPolicy to Never.")
 		}
 		return running(h.Object)
 	}
@@ -182,7 +186,17 @@ func judgeWorkload(h *HookState, live *unstructured.Unstructured) result {
 			Object: h.Object, Reason: ReasonHookSuspended, Message: "the Job is suspended", Remedy: "Set its spec.suspend to false.",
 		}}
 	}
+	if failures, _ := object.Int(live.Object, "status", "failed"); failures > 0 {
+		return runningInVain(h.Object, fmt.Sprintf("%d of its pods failed", failures), "Fix the cause; the Job tries again up to its backoffLimit.")
+	}
 	return running(h.Object)
+}
+
+// runningInVain is the wait for a hook that more time is unlikely to help.
+func runningInVain(ref Ref, cause, remedy string) result {
+	r := running(ref)
+	r.why.Message, r.why.Remedy = r.why.Message+", but "+cause, remedy
+	return r
 }
 
 func running(ref Ref) result {
