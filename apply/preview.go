@@ -46,7 +46,12 @@ func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) 
 	preview := Preview{UpToDate: d.upToDate, Plan: d.plan, Objects: []diff.Result{}, Hooks: s.hookChanges()}
 	var unknown []error
 	for i := range d.findings {
-		preview.Objects = append(preview.Objects, s.shownDiff(&d.findings[i]))
+		f := &d.findings[i]
+		shown := s.shownDiff(f)
+		if s.recreates(f) && !f.missing() && shown.Err == nil {
+			shown.Action = diff.ActionReplace
+		}
+		preview.Objects = append(preview.Objects, shown)
 	}
 	for _, verdict := range d.removed {
 		switch {

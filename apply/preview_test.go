@@ -77,6 +77,15 @@ func TestPreviewShowsTheFieldsOfAChangedHookIfTheOldOneIsKnown(t *testing.T) {
 	}
 }
 
+func TestPreviewShowsAForcedReplace(t *testing.T) {
+	w := newWorld(t)
+	forced := syncOptions("Replace=true,Force=true")
+	w.sync(w.release(config("changed", "1", forced), config("same", "1", forced)))
+	preview, err := w.engine.Preview(t.Context(), w.release(config("changed", "2", forced), config("same", "1", forced), config("new", "1", forced)))
+	w.must(err)
+	w.wantList("objects", actions(preview.Objects), "replace changed", "none same", "create new")
+}
+
 func TestPlanWithoutAClusterIsThatOfAFirstSync(t *testing.T) {
 	w := newWorld(t)
 	release := w.release(config("a", "1"), inNamespace("stray", namespace("other")), widgetCRD("v1"), widget("v1", "blue", helmHook("pre-install")),
