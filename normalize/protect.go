@@ -170,7 +170,25 @@ func (p *protector) fields(at place, spare []string) map[string]any {
 			delete(fields, name)
 		}
 	}
+	if len(p.copiedBefore) > 0 {
+		p.keepCopies(at, fields)
+	}
 	return fields
+}
+
+// keepCopies keeps what was copied into a value that the manifest has since
+// dropped. That value is ours, so the apply would remove all of it.
+func (p *protector) keepCopies(at place, fields map[string]any) {
+	live, _ := at.live.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		below := at.field(name)
+		if below.desired != nil || below.owners.reachInside() || !slices.ContainsFunc(below.owners, p.isOurs) {
+			continue
+		}
+		if copies := p.graft(below); copies != nil {
+			fields[name] = copies
+		}
+	}
 }
 
 // isReserved reports the labels and annotations by which a release knows its objects and hooks.

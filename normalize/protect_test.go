@@ -185,6 +185,17 @@ func TestProtectReplacesAWhollyIgnoredItem(t *testing.T) {
 	}
 }
 
+func TestProtectKeepsCopiesWhenTheManifestDropsTheirList(t *testing.T) {
+	s := share(t, "v1", "ServiceAccount", `jqPathExpressions: ['.imagePullSecrets[] | select(.name == "theirs")']`)
+	s.apply("imagePullSecrets: [{name: a}]")
+	s.set("add", "/imagePullSecrets/-", `{"name": "theirs"}`)
+	s.apply("imagePullSecrets: [{name: b}]", "/imagePullSecrets/1 by them")
+	for _, at := range []string{"1", "0"} {
+		s.apply("automountServiceAccountToken: true", "/imagePullSecrets/"+at+" by them")
+		s.has("/imagePullSecrets", "[map[name:theirs]]")
+	}
+}
+
 func TestProtectKeepsARotatedSecretAndShowsNoValue(t *testing.T) {
 	for _, c := range [][3]string{
 		{"jsonPointers: [/data/token]", "stringData: {token: first, other: %s}", "/stringData/token"},
