@@ -33,11 +33,11 @@ func (in *inquiry) read(ctx context.Context, answer map[string]any, v *verdict) 
 		edits, v.admission = nil, detach(v.admission)
 	}
 	if len(in.result.TakeOver) > 0 && in.givesUp {
-		removals, err := in.takeOverEdits(ctx, edits, owned)
+		out, later, err := in.takeOverEdits(ctx, edits)
 		if err != nil {
 			return err
 		}
-		edits = append(edits, removals...)
+		edits, v.immutable = append(edits, later...), out.needsReplacing(later)
 	}
 	v.edits, v.owned = detach(edits), tree.CopyMap(owned)
 	return nil
@@ -71,15 +71,27 @@ func (in *inquiry) withoutOthersWrites(edits []edit, owned merge.Fields, entries
 	})
 }
 
-// takeOverEdits are the removals that a dry run cannot show, because ownership
-// has yet to move.
-func (in *inquiry) takeOverEdits(ctx context.Context, known []edit, owned merge.Fields) ([]edit, error) {
+// takeOverEdits are those that a dry run cannot show, because ownership has yet
+// to move: what the local merge expects with the take-over and not without it.
+func (in *inquiry) takeOverEdits(ctx context.Context, known []edit) (outcome, []edit, error) {
 	kind, _, err := in.findKind(ctx)
 	if err != nil {
-		return nil, err
+		return outcome{}, nil, err
+	}
+	out, err := in.predict(kind)
+	if err != nil {
+		return outcome{}, nil, err
+	}
+	asItStands := *in.job
+	asItStands.entries = merge.Entries(in.liveContent)
+	plain, _ := asItStands.predict(kind) // The server has accepted this one.
+	editsOf := func(o outcome) []edit { return differences(in.kind.Type, o.before, o.after, in.ignored, nil) }
+	anyway := map[string]bool{}
+	for _, e := range editsOf(plain) {
+		anyway[string(e.op)+e.path.field()] = true
 	}
 	touched := touchedBy(known)
-	return keep(in.localEdits(kind), func(e edit) bool {
-		return e.counts() && e.op != OpReorder && e.path.ownedIn(in.owned) && !e.path.ownedIn(owned) && touched.follow(e.path) == nil
+	return out, keep(editsOf(out), func(e edit) bool {
+		return e.counts() && e.op != OpReorder && !anyway[string(e.op)+e.path.field()] && touched.follow(e.path) == nil
 	}), nil
 }

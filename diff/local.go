@@ -35,25 +35,41 @@ func (j *job) mergeLocally(ctx context.Context) error {
 	if out.kind.Inferred {
 		j.note(NoteNoSchema, "no usable schema for %s, so its defaults are unknown and may show as changes; give its CRD", j.gvk.GroupKind())
 	}
+	out.after = merge.WithPendingPorts(kind, out.before, out.after)
 	counted, err := j.report(ctx, out)
-	if err != nil || len(counted) == 0 {
+	if err != nil {
 		return err
 	}
+	if reason := out.needsReplacing(counted); reason != "" {
+		j.result.Action = ActionReplace
+		j.note(NoteImmutable, "%s", reason)
+	}
+	return nil
+}
+
+// needsReplacing names the immutable fields that edits change, or returns "".
+func (out outcome) needsReplacing(edits []edit) string {
+	if len(edits) == 0 {
+		return ""
+	}
 	var changed *pathSet
-	for _, e := range counted {
+	for _, e := range edits {
 		changed = changed.with(e.path.pointer(false), "")
 	}
-	for _, pointer := range merge.Immutable(kind, out.before, out.after) {
+	var fields []string
+	for _, pointer := range merge.Immutable(out.kind, out.before, out.after) {
 		below := changed
 		for _, token := range jsonpointer.Split(pointer) {
 			below = below.at(token)
 		}
 		if below != nil {
-			j.result.Action = ActionReplace
-			j.note(NoteImmutable, "%s cannot be changed in place", strings.ReplaceAll(pointer[1:], "/", "."))
+			fields = append(fields, strings.ReplaceAll(pointer[1:], "/", "."))
 		}
 	}
-	return nil
+	if len(fields) == 0 {
+		return ""
+	}
+	return strings.Join(fields, ", ") + " cannot be changed in place"
 }
 
 // olderVersionProblems finds the fields for which the server refuses any apply:

@@ -225,6 +225,9 @@ func TestShortcutsAgreeWithTheFullMerge(t *testing.T) {
 				desired := e.edit(last, min(edits, 1))
 				untouched := asJSON([]any{desired, live})
 				after, refusal := merge.Apply(e.kind, live.Object, desired.Object, merge.Write{Manager: "app", Force: true})
+				if refusal == nil {
+					after = merge.WithPendingPorts(e.kind, live.Object, after)
+				}
 				for _, differ := range []*diff.Differ{with, without} {
 					result, _ := differ.Diff(t.Context(), desired, live)
 					if result.Step == diff.StepWalk {

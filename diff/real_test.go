@@ -192,6 +192,9 @@ func TestTakeOverIsForetold(t *testing.T) {
 		{`{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: a, port: 80}]}}`, "80", "81"},
 		{`{apiVersion: v1, kind: Service, metadata: {name: b, labels: {a: a}}, spec: {type: NodePort, ports: [{port: 80}]}}`, ", labels: {a: a}", ""},
 		{`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {size: 1, tags: [a, b]}}`, "size: 1, tags: [a, b]", "tags: [a]"},
+		{`{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {a: a}}}`, "{a: a}", "{}"},
+		{`{apiVersion: v1, kind: Service, metadata: {name: c}, spec: {sessionAffinity: ClientIP, ports: [{port: 80}]}}`, "sessionAffinity: ClientIP, ", ""},
+		{`{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 1}}}]}}}`, "{limits: {cpu: 1}}", "{}"},
 	} {
 		old, desired := parse(t, c.manifest), edited(t, c.manifest, c.old, c.new)
 		old.SetNamespace(namespace)
@@ -205,6 +208,27 @@ func TestTakeOverIsForetold(t *testing.T) {
 			t.Errorf("local:\n%s\nauto:\n%s", summary(guess), summary(result))
 		}
 		takeOverAndApply(t, client, merge.TakeOver{Manager: "keelson"}, desired, live, result)
+	}
+}
+
+func TestTakeOverThatTheServerWouldRefuse(t *testing.T) {
+	cluster, client := realCluster(t)
+	namespace := cluster.Namespace(t)
+	try := func(manifest, old, updated string) (diff.Result, error) {
+		manifest = strings.Replace(manifest, "name: a", "name: a, namespace: "+namespace, 1)
+		live, err := client.Create(t.Context(), parse(t, manifest), hooks.CreateOptions{FieldManager: "kubectl-client-side-apply"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return diff.New(diff.Options{DryRunner: client, Schemas: client}).Diff(t.Context(), edited(t, manifest, old, updated), live)
+	}
+	result, err := try(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, immutable: true, data: {a: a, b: b}}`, ", b: b", "")
+	if wantChanges(t, result, "remove data.b b -> <nil>"); err != nil || result.Action != diff.ActionReplace {
+		t.Errorf("got %s, %v", result, err)
+	}
+	result, err = try(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {limits: {max: 2}}}`, "{max: 2}", "{}")
+	if err == nil || !strings.Contains(err.Error(), "spec.limits: would be null") {
+		t.Errorf("got %s, %v", result, err)
 	}
 }
 

@@ -27,6 +27,7 @@ spec:
               values: {type: object, x-kubernetes-preserve-unknown-fields: true}
               match: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}}
               limits: {type: object, additionalProperties: {type: integer}}
+              quotas: {type: object, additionalProperties: {type: integer, default: 1}}
               tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}
               tuning:
                 type: object

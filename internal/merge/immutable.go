@@ -1,7 +1,10 @@
 package merge
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -16,18 +19,20 @@ func Immutable(kind *schema.Kind, live, updated map[string]any) []string {
 	if !kind.Type.Native {
 		return nil
 	}
-	return slices.DeleteFunc(immutableFields(kind.Kind, live, updated), func(pointer string) bool {
+	return slices.DeleteFunc(immutableFields(kind, live, updated), func(pointer string) bool {
 		path := jsonpointer.Split(pointer)
-		return tree.Equal(object.Field(live, path...), object.Field(updated, path...))
+		before, _ := jsonpointer.Get(live, path...)
+		after, _ := jsonpointer.Get(updated, path...)
+		return tree.Equal(before, after)
 	})
 }
 
-func immutableFields(kind string, live, updated map[string]any) []string {
+func immutableFields(kind *schema.Kind, live, updated map[string]any) []string {
 	var fields []string
 	if object.Bool(live, "immutable") {
 		fields = []string{"/data", "/binaryData", "/immutable"}
 	}
-	switch kind {
+	switch spec := kind.Type.Child("spec"); kind.Kind {
 	case "Secret":
 		return append(fields, "/type")
 	case "Deployment", "DaemonSet", "ReplicaSet":
@@ -43,16 +48,27 @@ func immutableFields(kind string, live, updated map[string]any) []string {
 			return append(fields, "/spec/template")
 		}
 		// Where a suspended Job will run can still be changed.
-		return append(fields, "/spec/template/spec/containers", "/spec/template/spec/initContainers", "/spec/template/spec/volumes")
+		return append(fields, allBut(spec.At("template", "spec"), "/spec/template/spec", placement()...)...)
+	case "Pod":
+		return fixedInPod(spec, live, updated)
 	case "Service":
 		if object.String(live, "spec", "clusterIP") != "" && object.String(updated, "spec", "clusterIP") != "" {
-			return []string{"/spec/clusterIP"}
+			fields = []string{"/spec/clusterIP"}
+		}
+		if balanced(object.Map(live, "spec")) && balanced(object.Map(updated, "spec")) {
+			fields = append(fields, "/spec/loadBalancerClass")
 		}
 	case "PersistentVolumeClaim":
-		fields = []string{"/spec/accessModes", "/spec/selector", "/spec/volumeMode"}
-		if object.Field(live, "spec", "storageClassName") != nil {
-			fields = append(fields, "/spec/storageClassName")
-		}
+		return append(onceSet(live, "/spec/storageClassName", "/spec/volumeName"),
+			"/spec/accessModes", "/spec/selector", "/spec/volumeMode", "/spec/dataSource", "/spec/dataSourceRef")
+	case "PersistentVolume":
+		return slices.Concat(
+			allBut(spec, "/spec", "accessModes", "capacity", "claimRef", "csi", "mountOptions", "nodeAffinity",
+				"persistentVolumeReclaimPolicy", "storageClassName", "volumeAttributesClassName"),
+			allBut(spec.Child("csi"), "/spec/csi", "controllerExpandSecretRef"),
+			onceSet(live, "/spec/nodeAffinity", "/spec/csi/controllerExpandSecretRef"))
+	case "VolumeAttributesClass":
+		return []string{"/driverName", "/parameters"}
 	case "RoleBinding", "ClusterRoleBinding":
 		return []string{"/roleRef"}
 	case "StorageClass":
@@ -66,11 +82,54 @@ func immutableFields(kind string, live, updated map[string]any) []string {
 	case "EndpointSlice":
 		return []string{"/addressType"}
 	case "ResourceQuota":
-		return []string{"/spec/scopes"}
+		if !slices.Equal(sortedScopes(live), sortedScopes(updated)) {
+			return []string{"/spec/scopes"}
+		}
 	case "CSIDriver":
 		return []string{"/spec/attachRequired", "/spec/volumeLifecycleModes"}
 	case "CustomResourceDefinition":
 		return []string{"/spec/scope", "/spec/names/kind"}
 	}
 	return fields
+}
+
+// placement are the fields of a pod spec that say where it will run.
+func placement() []string {
+	return []string{"affinity", "nodeSelector", "schedulingGates", "tolerations"}
+}
+
+func fixedInPod(spec *schema.Type, live, updated map[string]any) []string {
+	fields := allBut(spec, "/spec", append(placement(), "activeDeadlineSeconds", "containers", "initContainers")...)
+	if object.Field(live, "spec", "schedulingGates") == nil {
+		fields = append(fields, "/spec/affinity", "/spec/nodeSelector", "/spec/schedulingGates")
+	}
+	for _, list := range []string{"containers", "initContainers"} {
+		for i := range max(len(object.Maps(live, "spec", list)), len(object.Maps(updated, "spec", list))) {
+			fields = append(fields, allBut(spec.Child(list).Item(), jsonpointer.Item("/spec/"+list, i), "image")...)
+		}
+	}
+	return fields
+}
+
+// allBut lists the other fields of the struct at pointer. It leaves out those
+// newer than the schema, which may well be mutable.
+func allBut(t *schema.Type, pointer string, mutable ...string) []string {
+	var fields []string
+	for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
+		if !slices.Contains(mutable, name) {
+			fields = append(fields, jsonpointer.Key(pointer, name))
+		}
+	}
+	return fields
+}
+
+// onceSet keeps the pointers at which live has a value.
+func onceSet(live map[string]any, pointers ...string) []string {
+	return slices.DeleteFunc(pointers, func(pointer string) bool { return object.Field(live, jsonpointer.Split(pointer)...) == nil })
+}
+
+func sortedScopes(quota map[string]any) []string {
+	scopes, _, _ := unstructured.NestedStringSlice(quota, "spec", "scopes")
+	slices.Sort(scopes)
+	return scopes
 }

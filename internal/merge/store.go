@@ -31,21 +31,41 @@ func Store(kind *schema.Kind, live, written map[string]any, subresource string) 
 		}
 	}
 	stored = tree.With(stored, metadata, "metadata")
-	if live == nil || kind.Group != "" {
+	if kind.Group != "" {
 		return stored
 	}
 	old, spec := object.Map(live, "spec"), object.Map(stored, "spec")
-	switch kind.Kind {
-	case "Service":
+	switch {
+	case kind.Kind == "PersistentVolumeClaim":
+		spec = settleDataSource(old, spec)
+	case live == nil:
+		return stored
+	case kind.Kind == "Service":
 		spec = keepAllocations(old, spec)
-	case "Pod":
+	case kind.Kind == "Pod":
 		spec = keepAdmitted(old, spec)
-	case "Namespace":
+	case kind.Kind == "Namespace":
 		spec = tree.With(spec, old["finalizers"], "finalizers")
 	default:
 		return stored
 	}
 	return tree.With(stored, spec, "spec")
+}
+
+// settleDataSource fills either of a claim's two names for its source from the
+// other. Under the older name alone, only a claim or a snapshot is kept.
+func settleDataSource(old, spec map[string]any) map[string]any {
+	kind := object.String(spec, "dataSource", "apiGroup") + "/" + object.String(spec, "dataSource", "kind")
+	supported := kind == "/PersistentVolumeClaim" || kind == "snapshot.storage.k8s.io/VolumeSnapshot"
+	switch source, ref := spec["dataSource"], spec["dataSourceRef"]; {
+	case source != nil && ref == nil && !supported && old["dataSource"] == nil:
+		return tree.With(spec, nil, "dataSource")
+	case source != nil && ref == nil:
+		return tree.With(spec, source, "dataSourceRef")
+	case source == nil && ref != nil && object.String(spec, "dataSourceRef", "namespace") == "":
+		return tree.With(spec, ref, "dataSource")
+	}
+	return spec
 }
 
 // keepAdmitted restores what built-in admission sets on each write of a Pod.
@@ -67,55 +87,4 @@ func keepAdmitted(old, spec map[string]any) map[string]any {
 		}
 	}
 	return spec
-}
-
-// keepAllocations keeps the addresses and ports that the server gave a Service
-// while its type needs them, and drops those that a new type does not.
-func keepAllocations(old, spec map[string]any) map[string]any {
-	spec = tree.CopyMap(spec)
-	settle := func(needs func(map[string]any) bool, keep bool, names ...string) {
-		for _, name := range names {
-			switch {
-			case !needs(old) || old[name] == nil:
-			case needs(spec) && spec[name] == nil && keep:
-				spec[name] = old[name]
-			case !needs(spec) && tree.Equal(old[name], spec[name]):
-				delete(spec, name)
-			}
-		}
-	}
-	balanced := func(s map[string]any) bool { return s["type"] == "LoadBalancer" }
-	settle(func(s map[string]any) bool { return s["type"] != "ExternalName" }, true, "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
-	settle(func(s map[string]any) bool { return balanced(s) && s["externalTrafficPolicy"] == "Local" }, true, "healthCheckNodePort")
-	settle(balanced, false, "allocateLoadBalancerNodePorts", "loadBalancerClass")
-	settle(schema.ReachableFromOutside, false, "externalTrafficPolicy")
-	if spec["clusterIP"] != nil && !tree.Equal(spec["clusterIP"], old["clusterIP"]) && tree.Equal(spec["clusterIPs"], old["clusterIPs"]) {
-		spec["clusterIPs"] = []any{spec["clusterIP"]}
-	}
-	if balanced(old) || old["type"] == "NodePort" {
-		keepNodePorts(object.Maps(old, "ports"), object.Maps(spec, "ports"), balanced(spec) || spec["type"] == "NodePort")
-	}
-	return spec
-}
-
-func keepNodePorts(old, ports []map[string]any, needed bool) {
-	find := func(in []map[string]any, name string, value any) int {
-		return slices.IndexFunc(in, func(port map[string]any) bool { return tree.Equal(port[name], value) })
-	}
-	if !needed {
-		// A port that the manifest newly sets is left for validation to refuse.
-		if !slices.ContainsFunc(ports, func(port map[string]any) bool {
-			return port["nodePort"] != nil && find(old, "nodePort", port["nodePort"]) < 0
-		}) {
-			for _, port := range ports {
-				delete(port, "nodePort")
-			}
-		}
-		return
-	}
-	for _, port := range ports {
-		if at := find(old, "name", port["name"]); at >= 0 && port["nodePort"] == nil && find(ports, "nodePort", old[at]["nodePort"]) < 0 {
-			port["nodePort"] = old[at]["nodePort"]
-		}
-	}
 }

@@ -145,6 +145,9 @@ func (c *converter) resolve(name string) *Type {
 
 func (c *converter) fill(t *Type, node map[string]any, tolerant bool) {
 	t.nullable, t.Native = object.Bool(node, "nullable"), c.native
+	if !t.nullable {
+		t.forNull = tree.Copy(node["default"])
+	}
 	preserves := object.Bool(node, "x-kubernetes-preserve-unknown-fields")
 	tolerant = tolerant || preserves
 	switch name := object.String(node, "type"); {

@@ -47,7 +47,6 @@ func staticDefaults() map[string]values {
 		"core/v1.NamespaceStatus":               {"phase": "Active"},
 		"core/v1.PersistentVolumeSpec":          {"persistentVolumeReclaimPolicy": "Retain", "volumeMode": "Filesystem"},
 		"core/v1.PersistentVolumeStatus":        {"phase": "Pending"},
-		"core/v1.PersistentVolumeClaim":         {"apiVersion": "v1", "kind": "PersistentVolumeClaim"},
 		"core/v1.PersistentVolumeClaimSpec":     {"volumeMode": "Filesystem"},
 		"core/v1.PersistentVolumeClaimStatus":   {"phase": "Pending"},
 
@@ -131,6 +130,9 @@ func dependentDefaults() map[string]func(values) {
 		"core/v1.Pod":            completePod,
 		"core/v1.ServiceSpec":    completeService,
 		"core/v1.LimitRangeItem": completeLimits,
+		"core/v1.ServiceAccount": keepSecretNames,
+		// A claim template gets these whatever it says.
+		"core/v1.PersistentVolumeClaim": func(v values) { v["apiVersion"], v["kind"] = "v1", "PersistentVolumeClaim" },
 		"core/v1.ServicePort": func(v values) {
 			if target := v["targetPort"]; target == nil || target == "" || target == int64(0) {
 				v["targetPort"] = v["port"]
@@ -226,6 +228,17 @@ func completeServiceAccount(spec values) {
 	fill(spec, spec["serviceAccount"], "serviceAccountName")
 	if name := spec["serviceAccountName"]; name != nil {
 		spec["serviceAccount"] = name
+	}
+}
+
+// keepSecretNames drops all but the name from an account's references to Secrets.
+func keepSecretNames(account values) {
+	var references []any
+	for _, reference := range object.Maps(account, "secrets") {
+		references = append(references, tree.With(values{}, reference["name"], "name"))
+	}
+	if references != nil {
+		account["secrets"] = references
 	}
 }
 

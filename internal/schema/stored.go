@@ -61,6 +61,9 @@ func (t *Type) store(value any) (stored any, changed bool) {
 		if t.Native {
 			return t.storedZero(), true
 		}
+		if t.forNull != nil {
+			return t.Stored(t.forNull), true
+		}
 	default:
 		return t.storeScalar(value)
 	}

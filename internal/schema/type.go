@@ -70,6 +70,8 @@ type Type struct {
 	Native bool
 
 	nullable bool
+	// forNull is the default that replaces a null, as an item or a map's value too.
+	forNull any
 	// loose types also take values of other shapes, and are not validated.
 	loose bool
 	// prunes says that undeclared fields are accepted, but not stored.

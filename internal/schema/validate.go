@@ -187,16 +187,14 @@ func (c *checker) findNulls(t *Type, value any) {
 	}
 	switch value := value.(type) {
 	case nil:
-		if !t.nullable {
+		if !t.nullable && t.forNull == nil {
 			c.report(WrongType, "would be null after the apply, which its schema forbids; leave it out or give it a value")
 		}
 	case map[string]any:
 		for name, child := range value {
-			if field := t.Fields[name]; child != nil || field == nil || field.Default == nil {
-				c.enter(Step{Name: name})
-				c.findNulls(t.Child(name), child)
-				c.leave()
-			}
+			c.enter(Step{Name: name})
+			c.findNulls(t.Child(name), child)
+			c.leave()
 		}
 	case []any:
 		for i, item := range value {
