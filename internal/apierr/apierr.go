@@ -124,10 +124,7 @@ var immutableWording = []string{
 	"may not be updated",
 	"cannot be updated",
 	"updates may not",
-	"updates to statefulset spec",
-	"updates to parameters are forbidden",
-	"updates to provisioner are forbidden",
-	"updates to reclaimpolicy are forbidden",
+	"forbidden: updates to ",
 }
 
 func invalidCauses(err error) []metav1.StatusCause {
