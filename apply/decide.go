@@ -59,7 +59,9 @@ func (s *session) planSync(op hooks.Operation, repair bool, removed []*entry) (*
 		Revision: s.desired.revision, Dialect: s.release.Dialect, SkipHooks: s.release.SkipHooks,
 		NoWait: s.release.NoWait, HealthBeforePostHooks: s.release.HealthBeforePostHooks,
 	}
-	opts.SkipHooks.All = opts.SkipHooks.All || repair
+	if repair {
+		opts.SkipHooks.All, opts.SkipHooks.Message = true, "hooks do not run, because the revision is unchanged and nothing is missing"
+	}
 	if s.prunes() {
 		opts.Prune = s.prunable(removed)
 		for _, stub := range opts.Prune {

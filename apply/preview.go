@@ -78,17 +78,20 @@ func (s *session) skipReusedHooks() {
 	if !s.continues() || s.release.RunHooks {
 		return
 	}
-	last, names := s.record.Main.State.Hooks, slices.Clone(s.release.SkipHooks.Names)
+	last, skip := s.record.Main.State.Hooks, &s.release.SkipHooks
+	if !skip.All && len(skip.Events)+len(skip.Names) == 0 {
+		skip.Message = "it has already succeeded for this revision"
+	}
+	skip.Names = slices.Clone(skip.Names)
 	for _, hook := range last {
 		key := manifestKeyOf(hook)
 		runsAgain := func(other hooks.HookState) bool {
 			return manifestKeyOf(other).Name == key.Name && other.Object.Kind == key.Kind && (other.Status != hooks.HookSucceeded || other.Phase == hooks.PhaseFailure)
 		}
 		if (key.IsJob() || key.IsPod()) && s.desired.byKey[key] != nil && !slices.ContainsFunc(last, runsAgain) {
-			names = append(names, key.Kind+"/"+key.Name)
+			skip.Names = append(skip.Names, key.Kind+"/"+key.Name)
 		}
 	}
-	s.release.SkipHooks.Names = names
 }
 
 // manifestKeyOf has the prefix in place of a generated name.

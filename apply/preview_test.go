@@ -13,6 +13,7 @@ import (
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/apply/applytest"
 	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
 )
 
 func actions(results []diff.Result) []string {
@@ -123,4 +124,24 @@ func TestPreviewOfARetryLeavesOutWhatHasRun(t *testing.T) {
 			t.Errorf("with RunHooks %v the plan is %s, %v", runHooks, preview.Plan, err)
 		}
 	}
+}
+
+func TestPreviewSaysWhyAHookDoesNotRun(t *testing.T) {
+	w := newWorld(t)
+	w.Script("Job", "smoke", applytest.Behavior{ExitCode: 1}, applytest.Behavior{})
+	release := w.release(config("a", "1"), job("migrate", "j:1", helmHook("pre-install,pre-upgrade")), job("smoke", "j:1", helmHook("post-install")))
+	wantSkipped := func(want string) {
+		t.Helper()
+		preview, err := w.engine.Preview(t.Context(), release)
+		if w.must(err); !strings.Contains(preview.Plan.String(), "Job shop/migrate: "+want) {
+			t.Errorf("the plan lacks %q:\n%s", want, preview.Plan)
+		}
+	}
+	_, err := w.try(release)
+	w.wantReason(err, hooks.ReasonHookFailed)
+	wantSkipped("it has already succeeded")
+
+	w.sync(release)
+	w.set(coreRef("ConfigMap", "a"), "admin", "2", "data", "value")
+	wantSkipped("hooks do not run, because the revision is unchanged")
 }

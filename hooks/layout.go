@@ -108,7 +108,7 @@ func (l *layout) phasesOf(t *task) []Phase {
 			continue
 		}
 		if l.skips.skips(t, phase) {
-			why = "the hook was skipped"
+			why = cmp.Or(l.skips.Message, "the hook was skipped")
 		} else {
 			phases = append(phases, phase)
 		}

@@ -44,6 +44,8 @@ type SkipHooks struct {
 	Events []string
 	// Names are written "name" or "Kind/name".
 	Names []string
+	// Message, unless empty, is what [Plan.Skipped] says of the hooks left out.
+	Message string
 }
 
 // Action is what a stage does with its tasks.
