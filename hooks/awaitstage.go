@@ -3,6 +3,7 @@ package hooks
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -122,7 +123,7 @@ func (w *work) judge(t *task, ref Ref, live *unstructured.Unstructured) (r resul
 	case verdict.Reason == health.ReasonLastRunFailed:
 		w.warn(Diagnosis{Object: ref, Reason: ReasonNotHealthy, Message: "its last run failed, which waiting cannot change"})
 		return result{}, false
-	case verdict.Status == health.Suspended && (object.Bool(t.obj.Object, "spec", "suspend") || object.Bool(t.obj.Object, "spec", "paused")):
+	case verdict.Status == health.Suspended && asksForPause(t.obj):
 		w.warn(Diagnosis{Object: ref, Reason: ReasonNotChecked, Message: "its manifest suspends it, so its health was not checked"})
 		return result{}, false
 	case t.key.IsClaim() && w.waitsForConsumer(live):
@@ -130,6 +131,19 @@ func (w *work) judge(t *task, ref Ref, live *unstructured.Unstructured) (r resul
 		return result{}, false
 	}
 	return r, false
+}
+
+// asksForPause tells the author's pause, which no wait will end, from one that
+// somebody else may lift. Each operator has an annotation of its own for it.
+func asksForPause(manifest *unstructured.Unstructured) bool {
+	for key, value := range manifest.GetAnnotations() {
+		name := strings.ToLower(key[strings.LastIndex(key, "/")+1:])
+		pauses := strings.Contains(name, "pause") || strings.Contains(name, "suspend") || strings.Contains(name, "hibernat")
+		if pauses && !strings.EqualFold(value, "false") && !strings.EqualFold(value, "off") {
+			return true
+		}
+	}
+	return object.Bool(manifest.Object, "spec", "suspend") || object.Bool(manifest.Object, "spec", "paused")
 }
 
 func notHealthy(ref Ref, message string) result {

@@ -287,6 +287,33 @@ func TestWhatPassesAGateUnchecked(t *testing.T) {
 	}
 }
 
+func TestAGateWaitsForAPauseUnlessTheManifestAsksForIt(t *testing.T) {
+	for _, test := range []struct {
+		key, value string
+		passes     bool
+	}{
+		{"autoscaling.keda.sh/paused-replicas", "0", true},
+		{"cluster.x-k8s.io/paused", "", true},
+		{"strimzi.io/pause-reconciliation", "true", true},
+		{"cnpg.io/hibernation", "on", true},
+		{"cnpg.io/hibernation", "off", false},
+		{"crossplane.io/paused", "false", false},
+		{"pause.example.com/team", "shop", false},
+	} {
+		s := newScene(t)
+		s.put(crd("Widget"))
+		s.Advance(time.Minute)
+		s.put(object("Widget w", field("spec.paused", "true")))
+		plan := planOf(t, hooks.Install, object("Widget w", annotated(test.key, test.value)))
+		if test.passes {
+			s.succeeds(plan)
+			wantDiagnosis(t, s.state.Warnings, hooks.ReasonNotChecked, "its manifest suspends it")
+		} else {
+			s.fails(plan, hooks.ReasonNotHealthy, "Suspended")
+		}
+	}
+}
+
 func TestPrepareDecidesTheWrite(t *testing.T) {
 	s := newScene(t)
 	s.put(object("ConfigMap same"))
