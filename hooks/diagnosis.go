@@ -23,7 +23,8 @@ const (
 	ReasonSkipped Reason = "Skipped"
 	// ReasonNeededTooEarly is a hook that runs while something it needs does not exist.
 	ReasonNeededTooEarly Reason = "NeededTooEarly"
-	// ReasonHookInUse is a hook that gets deleted although an ordinary workload uses it.
+	// ReasonHookInUse is a hook that gets deleted although an ordinary workload uses it,
+	// or that takes the place of an ordinary object.
 	ReasonHookInUse Reason = "HookInUse"
 )
 

@@ -9,12 +9,12 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// needWarnings finds pods that will look for an object when it is not there.
+// needWarnings finds the objects that will not be there when they are needed.
 func needWarnings(plan *Plan, tasks []*task) []Diagnosis {
 	if len(plan.hooks) == 0 {
 		return nil
 	}
-	return slices.Concat(tooLateWarnings(plan, tasks), sharedHookWarnings(plan, tasks), ungatedPodWarnings(plan))
+	return slices.Concat(tooLateWarnings(plan, tasks), sharedHookWarnings(plan, tasks), namesakeWarnings(plan, tasks), ungatedPodWarnings(plan))
 }
 
 func tooLateWarnings(plan *Plan, tasks []*task) []Diagnosis {
@@ -81,6 +81,37 @@ func sharedHookWarnings(plan *Plan, tasks []*task) []Diagnosis {
 					Remedy:  "Give the workload an ordinary object of its own.",
 				})
 			}
+		}
+	}
+	return warnings
+}
+
+// namesakeWarnings finds the hooks that have the last word on an ordinary object of their name.
+func namesakeWarnings(plan *Plan, tasks []*task) []Diagnosis {
+	if plan.operation == Delete {
+		return nil
+	}
+	last := map[object.Key]*task{}
+	for _, t := range plan.hooks {
+		if !t.generatesName() {
+			last[t.key] = t
+		}
+	}
+	for i, st := range plan.stages {
+		for _, t := range st.tasks {
+			if hook := last[t.key]; st.action == ActionApply && hook != nil && hook.stage < i {
+				delete(last, t.key)
+			}
+		}
+	}
+	var warnings []Diagnosis
+	for _, t := range tasks {
+		if t.hook == nil && last[t.key] != nil {
+			warnings = append(warnings, Diagnosis{
+				Object: t.ref, Reason: ReasonHookInUse,
+				Message: "the hook runs after the ordinary object of the same name is applied, so it overwrites or deletes that",
+				Remedy:  "Give the hook a name of its own.",
+			})
 		}
 	}
 	return warnings

@@ -249,6 +249,29 @@ func TestALargeStageIsAbridgedOnlyInTheDiagram(t *testing.T) {
 	wantEqual(t, "the rest is counted", strings.Contains(plan.Mermaid(), "and 89 more"), true)
 }
 
+func TestAHookThatTakesAnOrdinaryObjectsPlaceIsWarnedOf(t *testing.T) {
+	for _, test := range []struct {
+		op    hooks.Operation
+		hook  []trait
+		warns bool
+	}{
+		{hooks.Install, []trait{helm("post-install")}, true},
+		{hooks.Install, []trait{argo("Sync"), wave(1)}, true},
+		{hooks.Install, []trait{argo("SyncFail")}, true},
+		{hooks.Test, []trait{helm("test")}, true},
+		{hooks.Install, []trait{helm("pre-install")}, false},
+		{hooks.Install, []trait{helm("post-upgrade")}, false},
+		{hooks.Install, []trait{helm("post-install"), generated()}, false},
+		{hooks.Delete, []trait{helm("post-delete")}, false},
+	} {
+		if warnings := planOf(t, test.op, object("ConfigMap x"), object("ConfigMap x", test.hook...)).Warnings(); test.warns {
+			wantDiagnosis(t, warnings, hooks.ReasonHookInUse, "ConfigMap shop/x", "overwrites or deletes")
+		} else {
+			wantEqual(t, "warnings", warnings, nil)
+		}
+	}
+}
+
 func TestThePlanDependsOnNoOrderAndSharesNothing(t *testing.T) {
 	manifests, opts := everyKindOfStage()
 	manifests = append(manifests,
