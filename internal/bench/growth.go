@@ -22,18 +22,20 @@ const (
 type sized func(ctx context.Context, n int) (preparation, error)
 
 func benchGrowth(ctx context.Context, l *lab) error {
+	// Work of a tenth of a second is at the mercy of the machine, and cheap to repeat.
+	often := 5 * l.rounds
 	for _, subject := range []struct {
 		name   string
 		at     sized
 		rounds int
 	}{
-		{"diff", onObjects(growDiff), 0},
-		{"plan", onObjects(growPlan), 0},
-		{"Step", onObjects(growStep), 3},
-		{"sync", onObjects(growSync), 3},
-		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items }), 0},
-		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) }), 0},
-		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) }), 0},
+		{"diff", onObjects(growDiff), l.rounds},
+		{"plan", onObjects(growPlan), l.rounds},
+		{"Step", onObjects(growStep), l.rounds},
+		{"sync", onObjects(growSync), l.rounds},
+		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items }), often},
+		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) }), often},
+		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) }), often},
 	} {
 		var contenders []contender
 		for _, n := range []int{few, many} {
@@ -41,16 +43,22 @@ func benchGrowth(ctx context.Context, l *lab) error {
 			if err != nil {
 				return fmt.Errorf("%s of %d: %w", subject.name, n, err)
 			}
-			contenders = append(contenders, contender{name: fmt.Sprint(subject.name, ", ", n), prepare: several(many/n, prepare), rounds: subject.rounds})
+			contenders = append(contenders, contender{name: fmt.Sprint(subject.name, ", ", n), prepare: several(many/n, prepare)})
 		}
-		costs, err := race(ctx, l.rounds, contenders...)
+		samples, err := takeTurns(ctx, subject.rounds, contenders...)
 		if err != nil {
 			return err
 		}
-		costs[0] = costs[0].per(many / few)
-		l.report.table(subject.name, 1, costs...)
-		l.report.atMost("growth of CPU time", costs[1].cpu/costs[0].cpu, 12)
-		l.report.atMost("growth of memory allocated", costs[1].bytes/costs[0].bytes, 12)
+		// The machine's speed drifts by more than the margin, so each round has its own ratio.
+		small, large := samples[0], samples[1]
+		var cpu, bytes []float64
+		for i := range small {
+			small[i] = small[i].per(many / few)
+			cpu, bytes = append(cpu, large[i].cpu/small[i].cpu), append(bytes, large[i].bytes/small[i].bytes)
+		}
+		l.report.table(subject.name, 1, median(small), median(large))
+		l.report.atMost("growth of CPU time", middleOf(cpu), 12)
+		l.report.atMost("growth of memory allocated", middleOf(bytes), 12)
 	}
 	return nil
 }

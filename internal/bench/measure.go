@@ -81,9 +81,19 @@ func (c contender) measure(ctx context.Context) (cost, error) {
 	return spent, err
 }
 
-// race measures the contenders in turn, round after round, so that a busy spell
-// of the machine falls on all of them. It returns the median cost of each.
+// race returns the median cost of each contender.
 func race(ctx context.Context, rounds int, contenders ...contender) ([]cost, error) {
+	samples, err := takeTurns(ctx, rounds, contenders...)
+	costs := make([]cost, len(samples))
+	for i := range costs {
+		costs[i] = median(samples[i])
+	}
+	return costs, err
+}
+
+// takeTurns measures the contenders in turn, round after round, so that a busy
+// spell of the machine falls on all of them. It returns each one's rounds.
+func takeTurns(ctx context.Context, rounds int, contenders ...contender) ([][]cost, error) {
 	samples := make([][]cost, len(contenders))
 	for round := range rounds {
 		for i, c := range contenders {
@@ -97,11 +107,7 @@ func race(ctx context.Context, rounds int, contenders ...contender) ([]cost, err
 			samples[i] = append(samples[i], spent)
 		}
 	}
-	costs := make([]cost, len(contenders))
-	for i := range costs {
-		costs[i] = median(samples[i])
-	}
-	return costs, nil
+	return samples, nil
 }
 
 // median takes each figure by itself, and the requests of the round that sent most.
