@@ -75,9 +75,9 @@ func longListCases(t testing.TB, length int) []costCase {
 	live, items := applied(t, "keelson", with(env, "web:1"), nil), float64(length)
 	return []costCase{
 		{"in sync", with(env, "web:1"), live, diff.StepWalk, 50},
-		{"changed", with(env, "web:2"), live, diff.StepMerge, 5 * items},
-		{"removed", with(env[1:], "web:1"), live, diff.StepMerge, 10 * items},
-		{"moved", with(append(env[1:length:length], env[0]), "web:1"), live, diff.StepMerge, 15 * items},
+		{"changed", with(env, "web:2"), live, diff.StepMerge, items},
+		{"removed", with(env[1:], "web:1"), live, diff.StepMerge, 5 * items},
+		{"moved", with(append(env[1:length:length], env[0]), "web:1"), live, diff.StepMerge, 10 * items},
 	}
 }
 

@@ -180,17 +180,14 @@ func uniquelyNamed(items []any) bool {
 // matchByKey pairs the items that repeat a key in their order.
 func matchByKey(t *schema.Type, before, after []any) []int {
 	first, next := make(map[string]int, len(before)), make([]int, len(before))
-	var key []byte
-	for i, item := range slices.Backward(before) {
-		key = t.AppendItemKey(key[:0], item)
-		next[i] = first[string(key)]
-		first[string(key)] = i + 1 // Zero is no item.
+	for i, key := range slices.Backward(t.ItemKeys(before)) {
+		next[i] = first[key]
+		first[key] = i + 1 // Zero is no item.
 	}
 	matches := make([]int, len(after))
-	for i, item := range after {
-		key = t.AppendItemKey(key[:0], item)
-		if matches[i] = first[string(key)] - 1; matches[i] != absent {
-			first[string(key)] = next[matches[i]]
+	for i, key := range t.ItemKeys(after) {
+		if matches[i] = first[key] - 1; matches[i] != absent {
+			first[key] = next[matches[i]]
 		}
 	}
 	return matches

@@ -67,12 +67,11 @@ func fieldsOf(t *schema.Type, value any, before Fields, withSelf bool) (below Fi
 		}
 	case isList && t.Associative():
 		children = slices.Grow(children, len(items)+1)
-		var key []byte
-		for _, item := range items {
-			key = t.AppendItemKey(key[:0], item)
-			old, _ := before[string(key)].(Fields)
-			node, _ := fieldsOf(t.Elem, item, old, true)
-			children = append(children, child{"", string(key), node, old})
+		for _, key := range t.ItemKeys(items) {
+			children = append(children, child{name: key, old: object.Map(before, key)})
+		}
+		for i, item := range items {
+			children[i].node, _ = fieldsOf(t.Elem, item, children[i].old, true)
 		}
 	default:
 		return leafNode(before), true

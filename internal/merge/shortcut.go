@@ -67,26 +67,26 @@ func overlayFields(t *schema.Type, live, applied map[string]any) (any, bool) {
 
 func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 	positions := make(map[string]int, len(live))
-	var key []byte
-	for i, item := range live {
-		key = t.AppendItemKey(key[:0], item)
-		positions[string(key)] = i + 1 // Zero is no item.
+	for i, key := range t.ItemKeys(live) {
+		positions[key] = i + 1 // Zero is no item.
 	}
 	if len(positions) < len(live) {
 		return nil, false
 	}
-	applied = slices.Clone(applied) // Each item that live has too is merged in place.
 	inLive, shared := make([]int, len(applied)), make([]bool, len(live))
-	for i, item := range applied {
-		key = t.AppendItemKey(key[:0], item)
-		if inLive[i] = positions[string(key)] - 1; inLive[i] < 0 {
+	for i, key := range t.ItemKeys(applied) {
+		inLive[i] = positions[key] - 1
+	}
+	applied = slices.Clone(applied) // Each item that live has too is merged in place.
+	for i, at := range inLive {
+		if at < 0 {
 			continue
 		}
-		both, ok := overlay(t.Elem, live[inLive[i]], item)
-		if !ok || tree.Empty(item) {
+		both, ok := overlay(t.Elem, live[at], applied[i])
+		if !ok || tree.Empty(applied[i]) {
 			return nil, false
 		}
-		applied[i], shared[inLive[i]] = both, true
+		applied[i], shared[at] = both, true
 	}
 
 	// Applied items keep their order. Live's other items come out as the search
@@ -161,10 +161,8 @@ func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
 			return nil, false
 		}
 		items := make([]any, 0, len(value))
-		var key []byte
-		for _, item := range value {
-			key = t.AppendItemKey(key[:0], item)
-			item, present, ok := r.below(string(key)).settle(t.Elem, item, true)
+		for i, key := range t.ItemKeys(value) {
+			item, present, ok := r.below(key).settle(t.Elem, value[i], true)
 			if !ok {
 				return nil, false
 			} else if present {

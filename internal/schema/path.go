@@ -29,6 +29,22 @@ func (t *Type) AppendItemKey(buffer []byte, item any) []byte {
 	return append(buffer, '}')
 }
 
+// ItemKeys is [Type.AppendItemKey] for each item. The keys lie side by side in
+// memory, where those of a long list stay in the processor's cache.
+func (t *Type) ItemKeys(items []any) []string {
+	const usualLength = 32
+	buffer, ends := make([]byte, 0, usualLength*len(items)), make([]int, len(items)+1)
+	for i, item := range items {
+		buffer = t.AppendItemKey(buffer, item)
+		ends[i+1] = len(buffer)
+	}
+	all, keys := string(buffer), make([]string, len(items))
+	for i := range keys {
+		keys[i] = all[ends[i]:ends[i+1]]
+	}
+	return keys
+}
+
 // AppendJSON appends plain content as JSON, without allocating for simple scalars.
 func AppendJSON(buffer []byte, value any) []byte {
 	switch value := value.(type) {

@@ -89,33 +89,29 @@ func (c *checker) validate(t *Type, value any) {
 			c.leave()
 		}
 	case []any:
-		c.validateItems(t, value)
+		for i, item := range value {
+			c.enter(Step{List: t, Item: item, Index: i})
+			c.validate(t.Elem, item)
+			c.leave()
+		}
+		if t.Associative() {
+			c.validateKeys(t, value)
+		}
 	}
 }
 
-func (c *checker) validateItems(t *Type, items []any) {
-	var seen map[string]bool
-	if t.Associative() {
-		seen = make(map[string]bool, len(items))
-	}
-	var key []byte
-	for i, item := range items {
-		c.enter(Step{List: t, Item: item, Index: i})
-		c.validate(t.Elem, item)
-		c.leave()
-		if seen == nil {
-			continue
-		}
-		key = t.AppendItemKey(key[:0], item)
+func (c *checker) validateKeys(t *Type, items []any) {
+	seen := make(map[string]bool, len(items))
+	for i, key := range t.ItemKeys(items) {
 		switch {
-		case item == nil:
+		case items[i] == nil:
 			c.report(WrongType, "a list item must not be null", Step{List: t, Index: i})
-		case string(key) == "k:{}":
+		case key == "k:{}":
 			c.report(WrongType, "the item lacks its key, "+strings.Join(t.Keys, " and "), Step{List: t, Index: i})
-		case seen[string(key)]:
-			c.report(DuplicateKey, "duplicate entries for key ["+t.ItemLabel(item)+"]")
+		case seen[key]:
+			c.report(DuplicateKey, "duplicate entries for key ["+t.ItemLabel(items[i])+"]")
 		}
-		seen[string(key)] = true
+		seen[key] = true
 	}
 }
 
