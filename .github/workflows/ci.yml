@@ -51,3 +51,4 @@ jobs:
         with:
           go-version-file: go.mod
       - run: make vet NESTED=
+      - run: go test -short ./...
