@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -72,11 +73,13 @@ func (r report) byConditions(list conditions) Result {
 }
 
 // rolloutTypes matches the types of condition that say whether the spec has taken effect.
-var rolloutTypes = regexp.MustCompile(`Reconcil|Sync|UpToDate$|^Rolling|^Scaling(Up|Down|In|Out)$|(Update|Upgrade|Rollout)InProgress$|Progressing$`)
+var rolloutTypes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`Reconcil|Sync|UpToDate$|^Rolling|^Scaling(Up|Down|In|Out)$|(Update|Upgrade|Rollout)InProgress$|Progressing$`)
+})
 
 // concernsWhole tells a condition on the object from one on an aspect, such as BackupFailed.
 func (c condition) concernsWhole() bool {
-	return len(words(strings.TrimPrefix(c.kind, "Has"))) == 1 || c.isTerminal() || rolloutTypes.MatchString(c.kind)
+	return len(words(strings.TrimPrefix(c.kind, "Has"))) == 1 || c.isTerminal() || rolloutTypes().MatchString(c.kind)
 }
 
 // unfinished finds the sign that a task, though it is doing well, has yet to end.
