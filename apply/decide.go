@@ -55,10 +55,7 @@ func (s *session) prunes() bool {
 }
 
 func (s *session) planSync(op hooks.Operation, repair bool, removed []*entry) (*hooks.Plan, error) {
-	opts := hooks.PlanOptions{
-		Revision: s.desired.revision, Dialect: s.release.Dialect, SkipHooks: s.release.SkipHooks,
-		NoWait: s.release.NoWait, HealthBeforePostHooks: s.release.HealthBeforePostHooks,
-	}
+	opts := s.release.planOptions(s.desired.revision)
 	if repair {
 		opts.SkipHooks.All, opts.SkipHooks.Message = true, "hooks do not run, because the revision is unchanged and nothing is missing"
 	}

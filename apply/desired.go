@@ -36,15 +36,12 @@ func (s *session) readDesired() error {
 	if s.desired != nil {
 		return nil
 	}
-	given := s.release.Objects
-	manifests, faults := make([]*manifest, len(given)), make([]error, len(given))
-	parallel.Each(len(given), s.opts.Concurrency, func(i int) { manifests[i], faults[i] = readManifest(given[i], i) })
-	if err := errors.Join(faults...); err != nil {
+	manifests, err := readManifests(s.release.Objects, s.opts.Concurrency)
+	if err != nil {
 		return err
 	}
 
-	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(given))}
-	var err error
+	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(manifests))}
 	if set.scopes, err = s.resolveScopes(manifests); err != nil {
 		return err
 	}
@@ -66,6 +63,12 @@ func (s *session) readDesired() error {
 	set.revision = cmp.Or(s.release.Revision, object.Revision(digests))
 	s.desired = set
 	return nil
+}
+
+func readManifests(given []*unstructured.Unstructured, concurrency int) ([]*manifest, error) {
+	manifests, faults := make([]*manifest, len(given)), make([]error, len(given))
+	parallel.Each(len(given), concurrency, func(i int) { manifests[i], faults[i] = readManifest(given[i], i) })
+	return manifests, errors.Join(faults...)
 }
 
 func readManifest(obj *unstructured.Unstructured, index int) (*manifest, error) {

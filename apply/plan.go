@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,15 +18,15 @@ import (
 // release.Namespace, unless empty, goes to the objects that name none and whose
 // kind is namespaced: a built-in one, or one whose CRD is among the objects.
 func Plan(release Release) (*hooks.Plan, error) {
-	customScopes := map[schema.GroupKind]bool{}
-	manifests, faults := make([]*manifest, len(release.Objects)), make([]error, len(release.Objects))
-	for i, obj := range release.Objects {
-		if manifests[i], faults[i] = readManifest(obj, i); faults[i] == nil && keyOf(manifests[i].ref).IsCRD() {
-			customScopes[object.DefinedKind(manifests[i].obj)] = definesNamespaced(manifests[i].obj)
-		}
-	}
-	if err := errors.Join(faults...); err != nil {
+	manifests, err := readManifests(release.Objects, 1)
+	if err != nil {
 		return nil, err
+	}
+	customScopes := map[schema.GroupKind]bool{}
+	for _, m := range manifests {
+		if keyOf(m.ref).IsCRD() {
+			customScopes[object.DefinedKind(m.obj)] = definesNamespaced(m.obj)
+		}
 	}
 	objects, digests := make([]*unstructured.Unstructured, len(manifests)), make([]string, len(manifests))
 	for i, m := range manifests {
@@ -39,8 +38,13 @@ func Plan(release Release) (*hooks.Plan, error) {
 		}
 		objects[i], digests[i] = m.obj, m.digest
 	}
-	return hooks.NewPlan(objects, cmp.Or(release.Operation, hooks.Install), hooks.PlanOptions{
-		Revision: cmp.Or(release.Revision, object.Revision(digests)), Dialect: release.Dialect, SkipHooks: release.SkipHooks,
-		NoWait: release.NoWait, HealthBeforePostHooks: release.HealthBeforePostHooks,
-	})
+	revision := cmp.Or(release.Revision, object.Revision(digests))
+	return hooks.NewPlan(objects, cmp.Or(release.Operation, hooks.Install), release.planOptions(revision))
+}
+
+func (r Release) planOptions(revision string) hooks.PlanOptions {
+	return hooks.PlanOptions{
+		Revision: revision, Dialect: r.Dialect, SkipHooks: r.SkipHooks,
+		NoWait: r.NoWait, HealthBeforePostHooks: r.HealthBeforePostHooks,
+	}
 }
