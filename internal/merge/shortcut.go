@@ -75,18 +75,9 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 	}
 	inLive, shared := make([]int, len(applied)), make([]bool, len(live))
 	for i, key := range t.ItemKeys(applied) {
-		inLive[i] = positions[key] - 1
-	}
-	applied = slices.Clone(applied) // Each item that live has too is merged in place.
-	for i, at := range inLive {
-		if at < 0 {
-			continue
+		if inLive[i] = positions[key] - 1; inLive[i] >= 0 {
+			shared[inLive[i]] = true
 		}
-		both, ok := overlay(t.Elem, live[at], applied[i])
-		if !ok || tree.Empty(applied[i]) {
-			return nil, false
-		}
-		applied[i], shared[at] = both, true
 	}
 
 	// Applied items keep their order. Live's other items come out as the search
@@ -104,11 +95,15 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 		if at < 0 {
 			continue
 		}
+		both, ok := overlay(t.Elem, live[at], applied[i])
+		if !ok || tree.Empty(applied[i]) {
+			return nil, false
+		}
 		if at < next {
 			at = len(live) - 1
 		}
 		passTo(at + 1)
-		merged, written = append(merged, applied[written:i+1]...), i+1
+		merged, written = append(append(merged, applied[written:i]...), both), i+1
 	}
 	passTo(len(live))
 	return append(merged, applied[written:]...), true
