@@ -110,13 +110,14 @@ func isHistory(name string) bool {
 // byLeftovers is the last resort, for a status that gave no verdict.
 func byLeftovers(status content) Result {
 	text := explanation(status)
-	if toneOf(text) == toneBad {
+	sense := toneOf(text)
+	if sense == toneBad {
 		return Result{Status: Degraded, Message: text}
 	}
 	if word := phaseOf(status); word != "" {
 		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: "its phase, " + word + ", does not say whether it is ready"}
 	}
-	if toneOf(text) == toneBusy || toneOf(text) == toneLacking || isUnfilled(status) {
+	if sense == toneBusy || sense == toneLacking || isUnfilled(status) {
 		return Result{Status: Progressing, Reason: ReasonNoStatus, Message: cmp.Or(text, "its status does not say yet whether it is ready")}
 	}
 	return Result{Status: Healthy, Reason: ReasonNotChecked, Message: "its status follows no known convention"}

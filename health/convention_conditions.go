@@ -157,13 +157,16 @@ func byCondition(c, summary condition) Result {
 // sense is the tone of c's type. ProvisioningSucceeded is about the outcome of
 // the work that it names, while WaitingForPodsReady and ScalingUp are not.
 func (c condition) sense() tone {
-	whole, last := toneOf(c.kind), lastWord(c.kind)
+	if whole := toneOf(c.kind); whole != toneBusy {
+		return whole
+	}
+	last := lastWord(c.kind)
 	outcome := wordTone(last)
 	waits := slices.ContainsFunc(words(c.kind), func(word string) bool { return word == "pending" || strings.Contains(word, "wait") || isNegation(word) })
-	if whole == toneBusy && (outcome == toneGood || outcome == toneDone) && last != "up" && !waits {
+	if (outcome == toneGood || outcome == toneDone) && last != "up" && !waits {
 		return outcome
 	}
-	return whole
+	return toneBusy
 }
 
 // isTerminal says whether c reports an error that retrying will not mend, as ACK.Terminal does.

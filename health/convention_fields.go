@@ -49,7 +49,6 @@ func byActivity(status content) Result {
 // byDetails reads flags, errors, and phases under longer names such as updateStatus.
 func (r report) byDetails(status content) Result {
 	var result Result
-	hasPhase := r.byPhase(status).Status != ""
 	for _, name := range slices.Sorted(maps.Keys(status)) {
 		switch flag, isFlag := readFlag(status[name]); {
 		case isHistory(name):
@@ -72,7 +71,7 @@ func (r report) byDetails(status content) Result {
 			result = worst(result, progressing("status.%s is %v", name, status[name]))
 		case slices.Contains([]string{"phase", "state", "status", "health", "compliant"}, lastWord(name)), name == "stage", name == "result":
 			// One stage of several that is over or unknown, or paused beside a phase, says little of the whole.
-			if verdict := r.byWord(status, name); verdict.Status != Unknown && (verdict.Status != Suspended || !hasPhase) {
+			if verdict := r.byWord(status, name); verdict.Status != Unknown && (verdict.Status != Suspended || r.byPhase(status).Status == "") {
 				verdict.Finished, verdict.Final = false, false
 				result = worst(result, verdict)
 			}
