@@ -2,11 +2,9 @@ package apply
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 )
@@ -38,16 +36,4 @@ func connect(client Client, opts cluster.Options) *cluster.Gateway {
 			return client.Delete(ctx, ref, opts)
 		},
 	}, opts)
-}
-
-// callerKey carries the gateway of a call to the shared differ, so that a dry
-// run has the rights of the engine that asked for it.
-type callerKey struct{}
-
-func dryRunAsCaller(ctx context.Context, obj *unstructured.Unstructured, _ diff.DryRunOptions) (*unstructured.Unstructured, error) {
-	gateway, ok := ctx.Value(callerKey{}).(*cluster.Gateway)
-	if !ok {
-		return nil, errors.New("a dry run was asked for outside a call of the engine")
-	}
-	return gateway.DryRun(ctx, obj)
 }

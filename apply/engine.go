@@ -89,7 +89,7 @@ func New(client Client, opts Options) *Engine {
 	}
 	opts.FieldManager = cmp.Or(opts.FieldManager, diff.DefaultFieldManager)
 	if opts.Concurrency <= 0 {
-		opts.Concurrency = 8
+		opts.Concurrency = cluster.DefaultConcurrency
 	}
 	if cluster.IsNil(opts.Clock) {
 		opts.Clock = clock.System{}

@@ -89,6 +89,13 @@ func (c notingClient) List(ctx context.Context, opts hooks.ListOptions) ([]*unst
 		return nil, cluster.ErrNoLister
 	}
 	items, err := lister.List(ctx, opts)
+	if opts == cluster.Siblings(hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}, c.release.Name) {
+		// This list stands for a read of each object, and a step against the cache asks for them one by one.
+		for _, item := range items {
+			c.noteVersion(ctx, hooks.RefOf(item), item, err)
+		}
+		return items, err
+	}
 	body, encodeErr := json.Marshal(items)
 	c.noteBody(question{list: opts}, body, cmp.Or(err, encodeErr))
 	return items, err

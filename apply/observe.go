@@ -33,14 +33,15 @@ type observer struct {
 	concurrency         int
 	// inspects says that no write will follow.
 	inspects bool
+	// readsCache says that single reads cost nothing, and predictsLocally that differ makes no dry run.
+	readsCache, predictsLocally bool
 	// crds holds each CRD outside the release that was read, by its kind.
 	crds sync.Map
 }
 
 // survey looks at every object of the release.
 func (o *observer) survey(ctx context.Context, in *intent, machine hooks.Machine) (seen survey, err error) {
-	seen.findings = o.readLive(ctx, in)
-	o.compare(ctx, in, seen.findings, true)
+	seen.findings = o.readAndCompare(ctx, in)
 	o.compareRestarts(ctx, in, seen.findings)
 	in.record.doubtUnconfirmedUIDs()
 	if err := o.surveyPredecessor(ctx, in, &seen); err != nil {
@@ -53,7 +54,7 @@ func (o *observer) survey(ctx context.Context, in *intent, machine hooks.Machine
 		return seen, nil
 	}
 	staying := in.record.stayingHooks(in.desired)
-	lives, errs := o.readAll(ctx, staying)
+	lives, errs := o.readAll(ctx, in, staying)
 	for i, live := range lives {
 		if live == nil || object.IsTerminating(live) {
 			seen.missingHooks = append(seen.missingHooks, staying[i])
@@ -113,39 +114,6 @@ func (o *observer) secretsOf(ctx context.Context, in *intent, op hooks.Operation
 		return nil, nil
 	}
 	return o.listedSecrets(ctx, in)
-}
-
-// read returns nil if the object, or its kind, is absent.
-func (o *observer) read(ctx context.Context, ref hooks.Ref) (*unstructured.Unstructured, error) {
-	live, err := o.gateway.Find(ctx, ref)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", ref, err)
-	}
-	return live, nil
-}
-
-func (o *observer) readAll(ctx context.Context, refs []hooks.Ref) ([]*unstructured.Unstructured, []error) {
-	lives, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
-	parallel.Each(len(refs), o.concurrency, func(i int) { lives[i], errs[i] = o.read(ctx, refs[i]) })
-	return lives, errs
-}
-
-// readLive reads every ordinary object.
-func (o *observer) readLive(ctx context.Context, in *intent) []finding {
-	findings, index := make([]finding, len(in.desired.ordinary)), in.record.index()
-	parallel.Each(len(findings), o.concurrency, func(i int) {
-		m := in.desired.ordinary[i]
-		var live *unstructured.Unstructured
-		err := in.desired.kinds.unknown[m.ref.GroupVersionKind()]
-		if err == nil && m.unserved == nil {
-			live, err = o.read(ctx, m.ref)
-		}
-		if findings[i] = (finding{manifest: m, readErr: err}); err == nil {
-			findings[i] = in.classify(m, live, index[keyOf(m.ref)])
-			findings[i].readErr = o.noteKept(ctx, o.gateway, in, &findings[i])
-		}
-	})
-	return findings
 }
 
 // lookUpKinds asks the cluster about each kind of the manifests.

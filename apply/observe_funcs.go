@@ -36,6 +36,6 @@ func (o *observer) listedSecrets(ctx context.Context, in *intent) ([]*unstructur
 			refs = append(refs, e.Ref)
 		}
 	}
-	secrets, errs := o.readAll(ctx, refs)
+	secrets, errs := o.readAll(ctx, in, refs)
 	return append(secrets, in.release.Objects...), errors.Join(slices.DeleteFunc(errs, cluster.IsNotAllowed)...)
 }

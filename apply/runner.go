@@ -40,7 +40,7 @@ func newRunner(s *session, a *assignment) *runner {
 		p := &preparer{in: in, observer: s.observer, differ: tuned(s.observer.differ, in), listed: func(key object.Key) *entry { return r.index[key] }}
 		p.approval, p.sealer = approvalOf(in.release), sync.OnceValue(func() sealer { return newSealer(in, p.approval.Keyed) })
 		r.machine.Prepare, r.machine.Applier = p.prepare, observingApplier{r.machine.Applier, p}
-		r.machine.Health = r.machine.Health.WithCRDs(a.crds...)
+		r.machine.Health, r.machine.LastSeen = r.machine.Health.WithCRDs(a.crds...), lastSeen(a.findings, p.listed)
 	}
 	return r
 }

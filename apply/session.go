@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
@@ -78,6 +79,7 @@ func (e *Engine) open(release Release, mode mode) (*session, error) {
 			gateway: gateway, hasty: gateway.WithoutWaiting(), differ: e.differ, localDiffer: e.localDiffer,
 			schemas:      &schemas{source: e.opts.Diff.Schemas},
 			fieldManager: e.opts.FieldManager, concurrency: e.opts.Concurrency, inspects: mode == inspecting,
+			readsCache: e.onlyReads, predictsLocally: e.opts.Diff.Strategy == diff.StrategyLocal,
 		},
 		keeper: &keeper{store: store, gateway: gateway, release: release.id(), owner: release.Owner},
 		machine: hooks.Machine{

@@ -101,3 +101,19 @@ func effectOf(drift, sent diff.Result) diff.Result {
 	})
 	return sent
 }
+
+// lastSeen tells the machine what the survey has read. A call that joins a run has
+// made none, but the inventory shows which objects that run found absent.
+func lastSeen(findings []finding, listed func(object.Key) *entry) func(hooks.Ref) (*unstructured.Unstructured, bool) {
+	read := make(map[object.Key]*finding, len(findings))
+	for i := range findings {
+		read[keyOf(findings[i].ref)] = &findings[i]
+	}
+	return func(ref hooks.Ref) (*unstructured.Unstructured, bool) {
+		if f := read[keyOf(ref)]; f != nil {
+			return f.live, f.readErr == nil && !f.expired
+		}
+		e := listed(keyOf(ref))
+		return nil, e != nil && e.Result == Pending && e.UID == "" && !e.Adopted && !e.Completed
+	}
+}

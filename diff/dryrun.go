@@ -266,7 +266,7 @@ func (sd *serverDiff) fallbackFor(err error) Fallback {
 		return "" // Admission has judged the manifest, whatever the status code.
 	case apierrors.IsForbidden(err):
 		return FallbackForbidden
-	case apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces":
+	case apierr.IsNamespaceMissing(err):
 		return FallbackNamespaceMissing
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
 		return FallbackKindMissing

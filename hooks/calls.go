@@ -69,7 +69,7 @@ type question struct {
 	version   string
 	list      ListOptions
 	container string
-	// attempt tells apart two different writes to one version.
+	// attempt tells apart two different writes to one version, or two lists of the same objects.
 	attempt int
 }
 
@@ -106,8 +106,10 @@ var errNotAsked = errors.New("the call has not been made yet")
 type outcome struct {
 	result
 	// next is the call to make, if its verb is set. The rest then does not count.
-	next   call
-	events []Event
+	next call
+	// alongside are further reads to make together with next.
+	alongside []call
+	events    []Event
 	// hook is the task's own record, as it should now be. It is zero for an ordinary object.
 	hook HookState
 	// restored maps the records of supporting hooks that were re-created to their new UIDs.
@@ -123,6 +125,8 @@ func evaluate(decide decision, hook HookState, answers map[question]answer) outc
 // reader gives a decision the answers to its reads, and takes down what it says.
 type reader struct {
 	answers map[question]answer
+	// removals counts the deletes of unfinished Jobs so far. A list of pods from before one says nothing of the time after it.
+	removals int
 	outcome
 }
 
@@ -135,6 +139,24 @@ func (r *reader) ask(c call) answer {
 		r.next = c
 	}
 	return answer{err: errNotAsked}
+}
+
+// expect names reads that the decision is about to ask for, and whose order does not
+// matter. The driver makes them at the same time, which saves round trips.
+func (r *reader) expect(reads ...question) {
+	if r.next.verb != "" {
+		return
+	}
+	for _, q := range reads {
+		if _, answered := r.answers[q]; answered {
+			continue
+		}
+		if r.next.verb == "" {
+			r.next = call{question: q}
+		} else {
+			r.alongside = append(r.alongside, call{question: q})
+		}
+	}
 }
 
 func (r *reader) emit(event Event) {
@@ -181,8 +203,16 @@ func (r *reader) list(v verb, opts ListOptions) ([]*unstructured.Unstructured, e
 	return got.objects, got.err
 }
 
-func (r *reader) listPods(namespace, selector string) ([]*unstructured.Unstructured, error) {
-	return r.list(verbList, ListOptions{APIVersion: "v1", Kind: "Pod", Namespace: namespace, LabelSelector: selector})
+// podsOf asks for the pods of every Job that has borne h's name.
+func podsOf(h *HookState) question {
+	return question{verb: verbList, list: ListOptions{APIVersion: "v1", Kind: "Pod", Namespace: h.Object.Namespace, LabelSelector: h.podSelector()}}
+}
+
+func (r *reader) listPods(h *HookState) ([]*unstructured.Unstructured, error) {
+	q := podsOf(h)
+	q.attempt = r.removals
+	got := r.ask(call{question: q})
+	return got.objects, got.err
 }
 
 // writer is a [reader] through which a decision can also ask for writes.
@@ -221,5 +251,8 @@ func (w writer) patchPresent(q question, changes map[string]any) (*unstructured.
 
 // remove deletes live by the gateway's safe delete, and is finished once it is gone.
 func (w writer) remove(run *situation, ref Ref, live *unstructured.Unstructured) result {
+	if ref.key().IsJob() && isUnfinished(&HookState{Object: ref}, live) {
+		w.removals++
+	}
 	return judgeRemoval(w.reader, run, ref, live, w.ask(call{question: about(verbRemove, ref, live), live: live}))
 }

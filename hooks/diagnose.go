@@ -33,7 +33,7 @@ func (m Machine) Diagnose(ctx context.Context, live []*unstructured.Unstructured
 			results = append(results, unwell(RefOf(obj), obj, verdict))
 		}
 	}
-	d := newDriver(m, plan, State{}, nil)
+	d := newDriver(m, plan, State{}, &memory{})
 	results = d.diagnose(ctx, results)
 	var culprits []Culprit
 	for _, i := range worstFirst(results) {

@@ -24,8 +24,8 @@ import (
 type driver struct {
 	machine Machine
 	gateway *cluster.Gateway
-	// watched is what Run's watches have delivered; nil when everything must be read.
-	watched *watches
+	known   *memory
+	ahead   *readAhead
 	run     *progress
 	// halted is the error with which the host has stopped the step before a function was called.
 	halted error
@@ -35,7 +35,7 @@ type driver struct {
 	mustAct atomic.Bool
 }
 
-func newDriver(m Machine, plan *Plan, state State, watched *watches) *driver {
+func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
 	policy := m.Policy
 	run := &progress{
 		situation: situation{
@@ -44,13 +44,14 @@ func newDriver(m Machine, plan *Plan, state State, watched *watches) *driver {
 				Owner: m.Owner, Adopt: policy.Adopt, DeleteProtected: policy.DeleteProtected, DeleteConfirmed: policy.DeleteConfirmed,
 			},
 			recreateImmutable: policy.RecreateImmutable, timeouts: m.Timeouts, health: m.Health.WithCRDs(plan.crds...),
-			formerWaits: state.Waits, betweenPolls: watched != nil, failFast: policy.FailFast, fieldManager: m.FieldManager, disown: m.Disown,
+			formerWaits: state.Waits, betweenPolls: known.watched != nil, failFast: policy.FailFast, fieldManager: m.FieldManager, disown: m.Disown,
 		},
 		backoff: cluster.Backoff(m.Retry), pace: paceOf(m.PollInterval),
 		secrets: sync.OnceValue(func() redact.Values { return redact.From(plan.secrets...) }),
 	}
 	outage := cluster.Outage{Ongoing: state.Cursor.Outage, Ended: state.Cursor.Reconnected.Time}
-	return &driver{machine: m, gateway: connect(m, outage), watched: watched, run: run}
+	gateway := connect(m, outage)
+	return &driver{machine: m, gateway: gateway, known: known, ahead: newReadAhead(m, plan, gateway), run: run}
 }
 
 func (d *driver) step(ctx context.Context) {
@@ -79,7 +80,12 @@ func (d *driver) perform(ctx context.Context, decide decision, hook HookState) o
 		answers := map[question]answer{}
 		said := evaluate(decide, total.hook, answers)
 		for ; said.next.verb != ""; said = evaluate(decide, total.hook, answers) {
-			answers[said.next.question] = d.call(ctx, said.next)
+			calls := append([]call{said.next}, said.alongside...)
+			got := make([]answer, len(calls))
+			parallel.Each(len(calls), d.machine.Concurrency, func(i int) { got[i] = d.call(ctx, calls[i]) })
+			for i, c := range calls {
+				answers[c.question] = got[i]
+			}
 		}
 		total.result, total.hook, total.events = said.result, said.hook, append(total.events, said.events...)
 		if maps.Copy(total.restored, said.restored); said.kind != raced {
@@ -119,15 +125,16 @@ func (d *driver) call(ctx context.Context, c call) (got answer) {
 		d.mustAct.Store(true)
 		return answer{err: ErrMustAct}
 	}
+	defer func() { d.known.note(c, got) }()
 	g := d.gateway
 	switch c.verb {
 	case verbPeek:
-		if got.object = d.watched.latest(c.ref); got.object != nil && (c.uid == "" || got.object.GetUID() == c.uid) {
+		if got.object = d.known.latest(c.ref); got.object != nil && (c.uid == "" || got.object.GetUID() == c.uid) {
 			return got
 		}
-		got.object, got.err = g.Peek(ctx, c.ref)
+		got.object, got.err = d.ahead.get(ctx, c.ref)
 	case verbGet:
-		got.object, got.err = g.Get(ctx, c.ref)
+		got.object, got.err = d.ahead.get(ctx, c.ref)
 	case verbLookUp:
 		got.object, got.err = g.LookUp(ctx, c.ref)
 	case verbConfirm:

@@ -47,7 +47,7 @@ func (d *driver) awaitNeeds(ctx context.Context, tasks []*task) (unready map[*ta
 // applyByNeed writes each object of a stage as soon as all that it needs is healthy.
 func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 	run, c, started := d.run, &d.run.state.Cursor, d.run.now
-	queue := newNeedQueue(st, c)
+	queue, isRetry := newNeedQueue(st, c), !c.Since.IsZero()
 	unready, worst := d.awaitNeeds(ctx, queue.due())
 	if worst.kind == failed {
 		return worst
@@ -55,7 +55,10 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 	c.Todo = nil
 	for batch := queue.next(unready); len(batch) > 0; batch = queue.next(unready) {
 		known := len(c.Unready)
-		results := d.performEach(ctx, len(batch), func(i int) decision { return applyTask{&run.situation, st.tasks[batch[i]]}.decide })
+		if !isRetry {
+			d.readObjectsAhead(ctx, tasksAt(st, batch))
+		}
+		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], !isRetry) })
 		for i, r := range results {
 			if run.noteApplied(batch[i], st.tasks[batch[i]], r.object); r.finished() {
 				queue.finish(batch[i])

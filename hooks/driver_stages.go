@@ -17,6 +17,9 @@ const stepBudget = 10 * time.Second
 
 func (d *driver) work(ctx context.Context) {
 	run, c := d.run, &d.run.state.Cursor
+	if c.Closing != "" || !slices.Contains([]Action{ActionApply, ActionAwait}, run.plan.stages[c.Stage].action) {
+		d.known.doubtHost()
+	}
 	switch c.Closing {
 	case draining:
 		d.drain(ctx)
@@ -47,6 +50,9 @@ func (d *driver) runHooks(ctx context.Context, st *stage) result {
 	unready, awaited := d.awaitNeeds(ctx, unbegun)
 	if awaited.kind == failed {
 		return awaited
+	}
+	if st.action == ActionWriteHooks {
+		d.readHooksAhead(ctx, unbegun)
 	}
 	var worst, ofFuncs result
 	for _, t := range st.tasks {
@@ -108,7 +114,7 @@ func (d *driver) drain(ctx context.Context) {
 	}
 }
 
-// apply writes kind after kind, and stops at the first that is not finished.
+// apply writes batch after batch, and stops at the first that is not finished.
 func (d *driver) apply(ctx context.Context, st *stage) result {
 	if st.byNeed {
 		return d.applyByNeed(ctx, st)
@@ -118,11 +124,12 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 		if run.now.Sub(started) > stepBudget || ctx.Err() != nil {
 			return result{kind: waiting}
 		}
-		batch := c.Todo
-		if c.Todo = nil; len(batch) == 0 {
+		batch, isFirstTry := c.Todo, len(c.Todo) == 0
+		if c.Todo = nil; isFirstTry {
+			d.readObjectsAhead(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
-		results := d.performEach(ctx, len(batch), func(i int) decision { return applyTask{&run.situation, st.tasks[batch[i]]}.decide })
+		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], isFirstTry) })
 		for i, r := range results {
 			run.noteApplied(batch[i], st.tasks[batch[i]], r.object)
 		}
@@ -142,6 +149,7 @@ func (d *driver) await(ctx context.Context) result {
 		}
 		return waitsOnly(awaitTask{&run.situation, t, entries[i], run.isTurnOf(i)}.decide)
 	}
+	d.readUnreadyAhead(ctx, entries)
 	results := d.performEach(ctx, len(entries), look)
 	for i := range results {
 		if !results[i].replaced {
@@ -163,7 +171,7 @@ func (d *driver) await(ctx context.Context) result {
 	return run.settleGate(results)
 }
 
-// prune deletes kind after kind, and then waits for all of them to go.
+// prune deletes batch after batch, and then waits for all of them to go.
 func (d *driver) prune(ctx context.Context, st *stage) (worst result) {
 	run, c := d.run, &d.run.state.Cursor
 	if _, r := d.awaitNeeds(ctx, st.makesWayFor); !r.finished() {
@@ -176,6 +184,7 @@ func (d *driver) prune(ctx context.Context, st *stage) (worst result) {
 			if worst.kind > waiting || run.now.Sub(started) > stepBudget || ctx.Err() != nil {
 				return worse(worst, result{kind: waiting})
 			}
+			d.readPrunesAhead(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
 		for _, part := range d.aggregatesFirst(ctx, st, batch) {
@@ -189,18 +198,15 @@ func (d *driver) prune(ctx context.Context, st *stage) (worst result) {
 // aggregatesFirst puts aggregated ClusterRoles before their parts. When a part
 // goes, the controller applies the whole again, which re-creates one that has just gone.
 func (d *driver) aggregatesFirst(ctx context.Context, st *stage, batch []int) [][]int {
-	if len(batch) < 2 || st.tasks[batch[0]].key.Kind != "ClusterRole" {
-		return [][]int{batch}
-	}
-	var aggregated, rest []int
-	for _, index := range batch {
-		// The prune itself reports a read that fails.
-		if live, _ := d.gateway.Find(ctx, st.tasks[index].ref); live != nil && object.Map(live.Object, "aggregationRule") != nil {
-			aggregated = append(aggregated, index)
-		} else {
-			rest = append(rest, index)
+	aggregated, rest := partition(batch, func(index int) bool {
+		t := st.tasks[index]
+		if len(batch) < 2 || t.key.Kind != "ClusterRole" {
+			return false
 		}
-	}
+		// The prune itself reports a read that fails.
+		live := d.ahead.look(ctx, t.ref)
+		return live != nil && object.Map(live.Object, "aggregationRule") != nil
+	})
 	return [][]int{aggregated, rest}
 }
 
@@ -208,6 +214,7 @@ func (d *driver) aggregatesFirst(ctx context.Context, st *stage, batch []int) []
 // those that may still be running, then the rest in reverse order.
 func (d *driver) cleanUp(ctx context.Context, group string, outcome Outcome) result {
 	run := d.run
+	d.readLeftoversAhead(ctx, group, outcome)
 	for _, unfinished := range []bool{true, false} {
 		for i := range slices.Backward(run.state.Hooks) {
 			h := &run.state.Hooks[i]

@@ -310,12 +310,12 @@ func (l *layout) markAwaitedHooks() {
 	}
 }
 
-func partition(tasks []*task, test func(*task) bool) (passed, others []*task) {
-	for _, t := range tasks {
-		if test(t) {
-			passed = append(passed, t)
+func partition[T any](items []T, test func(T) bool) (passed, others []T) {
+	for _, item := range items {
+		if test(item) {
+			passed = append(passed, item)
 		} else {
-			others = append(others, t)
+			others = append(others, item)
 		}
 	}
 	return passed, others

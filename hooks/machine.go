@@ -40,7 +40,7 @@ type Machine struct {
 	// PollInterval is the longest time between two looks at an awaited object. By
 	// default it is 2 s in a wait's first minute, and then grows with the wait to 1 minute.
 	PollInterval time.Duration
-	// Concurrency bounds the calls in flight; 8 by default.
+	// Concurrency bounds the calls in flight; 16 by default.
 	Concurrency int
 
 	// OnlyReads makes a step give up with [ErrMustAct] where it would write, or call Prepare or a hook's function.
@@ -56,6 +56,14 @@ type Machine struct {
 	// is a [*Diagnosis] becomes the run's failure as it is, and one from the API
 	// server counts as its refusal of the write.
 	Prepare func(ctx context.Context, desired, live *unstructured.Unstructured) (Write, error)
+	// LastSeen, if set, saves reads. It returns an ordinary object as the host last read
+	// it, or nil if it was absent; seen is false if the host cannot tell.
+	//
+	// An object that was absent is created without another read, by a write that
+	// conflicts if it exists by then. A call of [Machine.Run] that begins a run takes every
+	// answer for a read made just before the call, until it runs a hook, deletes or waits.
+	// So Prepare may be given such an answer, and is asked again if the write conflicts.
+	LastSeen func(Ref) (live *unstructured.Unstructured, seen bool)
 
 	// OnEvent is called in order, on the goroutine that steps.
 	OnEvent func(Event)
@@ -156,7 +164,7 @@ func (m Machine) Step(ctx context.Context, plan *Plan, state State) (State, time
 	if err := m.check(); err != nil {
 		return state, 0, err
 	}
-	taken, err := m.withDefaults().step(ctx, plan, state, nil)
+	taken, err := m.withDefaults().step(ctx, plan, state, &memory{})
 	if err != nil {
 		return state, 0, err
 	}
@@ -169,7 +177,7 @@ func (m Machine) withDefaults() Machine {
 	m.Timeouts.Health = positiveOr(m.Timeouts.Health, 5*time.Minute)
 	m.Timeouts.Deletion = positiveOr(m.Timeouts.Deletion, 2*time.Minute)
 	m.Retry = Retry(cluster.Backoff(m.Retry).OrDefault())
-	m.Concurrency = positiveOr(m.Concurrency, 8)
+	m.Concurrency = positiveOr(m.Concurrency, cluster.DefaultConcurrency)
 	if cluster.IsNil(m.Clock) {
 		m.Clock = clock.System{}
 	}
@@ -194,12 +202,12 @@ func (m Machine) readOnly() (Machine, error) {
 	if cluster.IsNil(m.Getter) {
 		return m, errors.New("the machine needs a Getter, and it is nil")
 	}
-	m.Applier, m.Deleter, m.Prepare, m.OnlyReads = nil, nil, nil, false
+	m.Applier, m.Deleter, m.Prepare, m.LastSeen, m.OnlyReads = nil, nil, nil, nil, false
 	return m.withDefaults(), nil
 }
 
-// step takes one step. watched is nil unless a watch event brought it about.
-func (m Machine) step(ctx context.Context, plan *Plan, state State, watched *watches) (*progress, error) {
+// step takes one step, and brings known up to date for the next.
+func (m Machine) step(ctx context.Context, plan *Plan, state State, known *memory) (*progress, error) {
 	if plan == nil || plan.digest == "" {
 		return nil, errors.New("the plan must come from NewPlan")
 	}
@@ -210,7 +218,7 @@ func (m Machine) step(ctx context.Context, plan *Plan, state State, watched *wat
 	if err := plan.checkFuncsFrom(state); err != nil {
 		return nil, err
 	}
-	d := newDriver(m, plan, state, watched)
+	d := newDriver(m, plan, state, known)
 	if d.step(ctx); d.mustAct.Load() {
 		return nil, ErrMustAct
 	}

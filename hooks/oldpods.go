@@ -20,7 +20,7 @@ func livePods(r *reader, h *HookState, hasRun bool) ([]*unstructured.Unstructure
 	if !h.Object.key().IsJob() {
 		return nil, result{}
 	}
-	listed, err := r.listPods(h.Object.Namespace, h.podSelector())
+	listed, err := r.listPods(h)
 	if !cluster.IsNotAllowed(err) {
 		return slices.DeleteFunc(slices.Clone(listed), pods.HasEnded), fromError(h.Object, "list the pods of", err)
 	}

@@ -93,7 +93,7 @@ const (
 	ActionWriteHooks Action = "write-hooks"
 	// ActionRunHooks starts hook Jobs and Pods together, calls functions one after another, and waits for their results.
 	ActionRunHooks Action = "run-hooks"
-	// ActionApply applies ordinary objects, those of one kind in parallel.
+	// ActionApply applies ordinary objects, in parallel where their kinds have no bearing on each other.
 	ActionApply Action = "apply"
 	// ActionAwait waits until applied objects are healthy.
 	ActionAwait Action = "await"

@@ -62,7 +62,7 @@ func previewPrunes(ctx context.Context, m Machine, plan *Plan) (verdicts []Prune
 	if m, err = m.readOnly(); err != nil {
 		return nil, err
 	}
-	d := newDriver(m, plan, State{}, nil)
+	d := newDriver(m, plan, State{}, &memory{})
 	for _, st := range plan.stages {
 		// A hook with a generated name has no name until its run begins.
 		tasks, _ := partition(st.tasks, func(t *task) bool { return st.action == ActionPrune && t.after == nil })

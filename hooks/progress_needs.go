@@ -129,9 +129,9 @@ func (q *needQueue) due() (tasks []*task) {
 	return tasks
 }
 
-// next returns tasks of one kind that may be written side by side, or none at the end of the pass.
+// next returns tasks that may be written side by side, or none at the end of the pass.
 func (q *needQueue) next(unready map[*task]bool) (batch []int) {
-	inBatch := map[*task]bool{}
+	inBatch, kinds := map[*task]bool{}, batchKinds{}
 	for ; q.at < len(q.todo) && len(batch) < largestBatch; q.at++ {
 		t := q.st.tasks[q.todo[q.at]]
 		if slices.ContainsFunc(t.needs, func(n need) bool { return inBatch[n.target] }) {
@@ -140,7 +140,7 @@ func (q *needQueue) next(unready map[*task]bool) (batch []int) {
 		if t.waitsFor(unready) || slices.ContainsFunc(t.needs, func(n need) bool { return q.pending[n.target] }) {
 			continue
 		}
-		if len(batch) > 0 && q.st.tasks[batch[0]].rank != t.rank {
+		if !kinds.admit(t) {
 			break
 		}
 		batch, inBatch[t] = append(batch, t.index), true

@@ -21,10 +21,10 @@ const (
 	longestMessage = 2000
 )
 
-// nextBatch begins the next tasks of a stage that may run side by side: those of one kind.
+// nextBatch begins the next tasks of a stage that may run side by side.
 func (p *progress) nextBatch(st *stage) (batch []int) {
 	c := &p.state.Cursor
-	for first := c.Next; c.Next < len(st.tasks) && len(batch) < largestBatch && st.tasks[c.Next].rank == st.tasks[first].rank; c.Next++ {
+	for kinds := (batchKinds{}); c.Next < len(st.tasks) && len(batch) < largestBatch && kinds.admit(st.tasks[c.Next]); c.Next++ {
 		batch = append(batch, c.Next)
 	}
 	return batch

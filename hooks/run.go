@@ -73,14 +73,14 @@ func (m Machine) run(ctx context.Context, plan *Plan, state State, save func(con
 	defer watching.stopped.Wait()
 	defer cancel()
 
-	var watched *watches
+	known := newMemory(state, m.Clock.Now())
 	var lastPoll time.Time
 	for {
-		if now := m.Clock.Now(); watched == nil || now.Sub(lastPoll) >= polls.usual {
-			watched, lastPoll = nil, now
+		if now := m.Clock.Now(); known.watched == nil || now.Sub(lastPoll) >= polls.usual {
+			known.watched, lastPoll = nil, now
 		}
 		watching.forgetChanges()
-		taken, err := m.step(ctx, plan, state, watched)
+		taken, err := m.step(ctx, plan, state, known)
 		if err != nil {
 			return state, err
 		}
@@ -90,13 +90,14 @@ func (m Machine) run(ctx context.Context, plan *Plan, state State, save func(con
 				return state, fmt.Errorf("saving the state: %w", err)
 			}
 		}
-		state, watched = taken.state, nil
+		state, known.watched = taken.state, nil
 		if wake.pollAfter == 0 {
 			return state, nil
 		}
 		if wake.pollAfter == atOnce && changed {
 			continue
 		}
+		known = &memory{}
 		if m.BeforeWait != nil {
 			if err := m.BeforeWait(ctx); err != nil {
 				return state, err
@@ -120,7 +121,7 @@ func (m Machine) run(ctx context.Context, plan *Plan, state State, save func(con
 		if err != nil {
 			return state, err
 		} else if woken {
-			watched = watching
+			known.watched = watching
 		}
 	}
 }
@@ -147,7 +148,7 @@ func (m Machine) Recover(ctx context.Context, state State, recovery Recovery) (S
 	if err != nil || !state.Done() || state.Outcome != Failed || state.Failure == nil {
 		return state, 0, err
 	}
-	d := newDriver(m, &Plan{}, state, nil)
+	d := newDriver(m, &Plan{}, state, &memory{})
 	var after time.Duration
 	said := d.perform(ctx, waitsOnly(func(r *reader) (res result) {
 		state.Cursor.Request, after, res = recoveryTask{&d.run.situation, recovery, d.run.pace}.decide(r)
@@ -170,7 +171,7 @@ func (m Machine) Retract(ctx context.Context, from State, created Event) (spared
 		return nil, err
 	}
 	from.Run, m.Policy = created.Run, Policy{}
-	d := newDriver(m.withDefaults(), &Plan{}, from, nil)
+	d := newDriver(m.withDefaults(), &Plan{}, from, &memory{})
 	switch said := d.perform(ctx, retractTask{&d.run.situation, created}.decide, HookState{}); {
 	case spares(said.result):
 		return said.object, nil
@@ -188,7 +189,7 @@ func (m Machine) Unblock(ctx context.Context, plan *Plan, state State, refusal e
 	if m.check() != nil || plan == nil || plan.digest == "" {
 		return false
 	}
-	d := newDriver(m.withDefaults(), plan.sameAs(state), state, nil)
+	d := newDriver(m.withDefaults(), plan.sameAs(state), state, &memory{})
 	defer d.deliverEvents(ctx)
 	return d.unblock(ctx, refusal)
 }

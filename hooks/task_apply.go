@@ -43,6 +43,21 @@ func (t applyTask) decide(w writer) result {
 	return t.write(w, live)
 }
 
+// decideUnread is decide for an object that was absent a while ago. It tries to create
+// it without a read, and does the usual unless that plainly succeeds.
+func (t applyTask) decideUnread(w writer) result {
+	if object.LeftAloneBy(t.obj, nil) != "" {
+		return t.decide(w)
+	}
+	if write, err := w.prepare(t.ref, t.obj, nil); err == nil && !write.Unchanged && write.Live == nil {
+		if stored, err := t.send(w, write, sharesExpiry(t.obj, write.Object)); err == nil {
+			w.emit(writeEvent(t.ref, nil, stored))
+			return result{object: stored}
+		}
+	}
+	return t.decide(w)
+}
+
 func (t applyTask) write(w writer, read *unstructured.Unstructured) result {
 	write, err := t.prepared(w, read)
 	if err != nil {

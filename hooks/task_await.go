@@ -25,7 +25,7 @@ type awaitTask struct {
 
 func (t awaitTask) decide(r *reader) result {
 	uid, read := t.applied.UID, r.peek
-	if t.isWorkload() && uid != "" {
+	if uid != "" {
 		read = r.follow
 	}
 	live, res := read(t.ref, uid)

@@ -77,7 +77,7 @@ func lastPod(r *reader) *unstructured.Unstructured {
 		return nil
 	}
 	if !h.Object.key().IsPod() {
-		listed, _ := r.listPods(h.Object.Namespace, h.podSelector())
+		listed, _ := r.listPods(h)
 		return pods.Witness(listed, h.UID, h.Status == HookSucceeded)
 	}
 	if pod, _ := r.get(h.Object); pod != nil && pod.GetUID() == h.UID {

@@ -2,7 +2,6 @@ package hooks
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/ownership"
@@ -104,36 +103,4 @@ func (t supportTask) judge(r *reader, live *unstructured.Unstructured) result {
 		return result{}
 	}
 	return res
-}
-
-// restoreSupporting re-creates any supporting hook that has gone missing since
-// it was written, and that the Job or Pod about to start relies on.
-func restoreSupporting(w writer, run *situation) result {
-	for _, t := range run.plan.hooks {
-		support := &run.state.Hooks[t.record]
-		isReliedOn := t.stage < w.hook.Cursor.Stage && !t.isWorkload() && support.group() == w.hook.group()
-		if !isReliedOn || support.UID == "" || support.Cursor.Settled {
-			continue
-		}
-		live, r := w.get(support.Object)
-		if live != nil && !object.IsTerminating(live) {
-			continue
-		}
-		if live != nil {
-			r = w.remove(run, support.Object, live)
-		}
-		if !r.finished() {
-			return r
-		}
-		stored, err := w.apply(support.Object, run.marked(t, t.obj, support.Object), nil)
-		if err != nil {
-			return fromWriteError(run, t, support.Object, err, nil)
-		}
-		w.emit(writeEvent(support.Object, nil, stored))
-		if w.restored == nil {
-			w.restored = map[int]types.UID{}
-		}
-		w.restored[t.record] = stored.GetUID()
-	}
-	return result{}
 }

@@ -38,6 +38,9 @@ func (t workloadTask) create(w writer) result {
 	if r := t.settlePredecessor(w); h.Reused || !r.finished() {
 		return r
 	}
+	if h.Status == HookPending && t.key.IsJob() {
+		w.expect(question{verb: verbGet, ref: h.Object}, podsOf(h))
+	}
 	live, r := w.get(h.Object)
 	if live != nil {
 		switch t.run.mark(t.stage).StageOrder(live) {

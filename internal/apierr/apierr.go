@@ -82,6 +82,12 @@ func between(text, prefix, end string) string {
 	return found
 }
 
+// IsNamespaceMissing reports a write that was refused because its namespace does not exist.
+func IsNamespaceMissing(err error) bool {
+	status, _ := Status(err)
+	return apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces"
+}
+
 // IsAllocated reports a Service that is refused only because another holds its node port or cluster IP.
 func IsAllocated(err error) bool {
 	causes := invalidCauses(err)

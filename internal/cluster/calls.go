@@ -40,11 +40,6 @@ func (g *Gateway) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured,
 	return live, err
 }
 
-// Peek is Get for a caller that only waits, and that a slightly old copy would only delay.
-func (g *Gateway) Peek(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
-	return g.Get(ctx, ref)
-}
-
 // lacksCRD reports that the server itself knows no CRD for a kind that is not built in.
 func (g *Gateway) lacksCRD(ctx context.Context, ref Ref) bool {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
@@ -120,11 +115,14 @@ func (g *Gateway) Create(ctx context.Context, obj *unstructured.Unstructured) (*
 	return askForObject(ctx, g, func() (*unstructured.Unstructured, error) { return g.client.Create(ctx, obj) })
 }
 
+// neverStored is a resourceVersion that no stored object has. The server ignores
+// the version when it creates, so an apply with this one can only create.
+const neverStored = "1"
+
 // Apply writes obj, and gives a conflict unless the object is still as it was
 // read. live is nil if the object was absent.
 func (g *Gateway) Apply(ctx context.Context, obj, live *unstructured.Unstructured, force bool) (*unstructured.Unstructured, error) {
-	// The server ignores the version when it creates, and no stored object has this one.
-	guarded := object.With(obj, "1", "metadata", "resourceVersion")
+	guarded := object.With(obj, neverStored, "metadata", "resourceVersion")
 	if live != nil {
 		guarded.SetUID(live.GetUID())
 		guarded.SetResourceVersion(live.GetResourceVersion())
@@ -139,6 +137,18 @@ func (g *Gateway) DryRun(ctx context.Context, obj *unstructured.Unstructured) (*
 	return ask(ctx, g, func() (*unstructured.Unstructured, error) {
 		return g.client.Apply(ctx, obj, ApplyOptions{FieldManager: g.opts.FieldManager, Force: true, DryRun: true})
 	})
+}
+
+// DryRunNew is DryRun for an object that has not been read, and is expected to be
+// absent. isAbsent says that the answer proves it to be, which saves the read.
+func (g *Gateway) DryRunNew(ctx context.Context, obj *unstructured.Unstructured) (_ *unstructured.Unstructured, isAbsent bool, _ error) {
+	answer, err := g.DryRun(ctx, object.With(obj, neverStored, "metadata", "resourceVersion"))
+	if err != nil || answer == nil {
+		return nil, apierr.IsNamespaceMissing(err), err
+	}
+	// An aggregated server that ignores the precondition answers with the version that it holds.
+	version := answer.GetResourceVersion()
+	return answer, version == "" || version == neverStored, nil
 }
 
 // Patch sends a merge patch to the object with this UID and no other. It returns nil if that one is gone.

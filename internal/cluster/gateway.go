@@ -16,6 +16,9 @@ import (
 	"github.com/keelson-sdk/keelson/internal/clock"
 )
 
+// DefaultConcurrency bounds the calls in flight, unless the host does.
+const DefaultConcurrency = 16
+
 // A call that has had no reply for this long is reported.
 const longSilence = 5 * time.Second
 

@@ -1,0 +1,149 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/parallel"
+)
+
+// This part of the observer reads the release's objects, in as few requests as it can.
+
+// read returns nil if the object, or its kind, is absent.
+func (o *observer) read(ctx context.Context, ref hooks.Ref) (*unstructured.Unstructured, error) {
+	live, err := o.gateway.Get(ctx, ref)
+	return live, readError(ref, err)
+}
+
+func readError(ref hooks.Ref, err error) error {
+	if err == nil || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return fmt.Errorf("reading %s: %w", ref, err)
+}
+
+// readAll is read for many objects. It lists them by label if the release has had a run, and so has labelled objects.
+func (o *observer) readAll(ctx context.Context, in *intent, refs []hooks.Ref) ([]*unstructured.Unstructured, []error) {
+	bulk := cluster.Bulk{Gateway: o.gateway, Concurrency: o.concurrency}
+	if len(in.record.Inventory) > 0 && !o.readsCache {
+		bulk.Release = in.release.Name
+	}
+	wanted := make([]cluster.Ref, len(refs))
+	for i, ref := range refs {
+		wanted[i] = ref
+	}
+	lives, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
+	for i, reading := range bulk.Get(ctx, wanted) {
+		lives[i], errs[i] = reading.Object, readError(refs[i], reading.Err)
+	}
+	return lives, errs
+}
+
+// readLive reads every ordinary object.
+func (o *observer) readLive(ctx context.Context, in *intent) []finding {
+	return o.readManifests(ctx, in, in.desired.ordinary, nil)
+}
+
+// readManifests returns a finding for each manifest. Those among the new ones are taken to be absent, without a read.
+func (o *observer) readManifests(ctx context.Context, in *intent, manifests []*manifest, unread newObjects) []finding {
+	findings, index := make([]finding, len(manifests)), in.record.index()
+	var refs []hooks.Ref
+	var places []int
+	for i, m := range manifests {
+		findings[i] = finding{manifest: m, readErr: in.desired.kinds.unknown[m.ref.GroupVersionKind()]}
+		if findings[i].readErr == nil && m.unserved == nil && unread[keyOf(m.ref)] == nil {
+			refs, places = append(refs, m.ref), append(places, i)
+		}
+	}
+	lives, errs := o.readAll(ctx, in, refs)
+	for i, place := range places {
+		findings[place].live, findings[place].readErr = lives[i], errs[i]
+	}
+	parallel.Each(len(findings), o.concurrency, func(i int) {
+		if f := &findings[i]; f.readErr == nil {
+			*f = in.classify(f.manifest, f.live, index[keyOf(f.ref)])
+			f.readErr = o.noteKept(ctx, o.gateway, in, f)
+		}
+	})
+	return findings
+}
+
+// newObjects are those that the release has never had. Each gets a dry run in any case, and that also tells whether it exists.
+// The flag is set once the dry run has proved the object absent.
+type newObjects map[object.Key]*atomic.Bool
+
+func (o *observer) newObjectsOf(in *intent) newObjects {
+	if o.predictsLocally || o.readsCache || in.release.Policy.Adopt {
+		return nil
+	}
+	found, index := newObjects{}, in.record.index()
+	for _, m := range in.desired.ordinary {
+		key := keyOf(m.ref)
+		getsDryRun := m.unserved == nil && (!key.IsCRD() || o.inspects) && object.LeftAloneBy(m.obj, nil) == ""
+		if index[key] == nil && getsDryRun {
+			found[key] = &atomic.Bool{}
+		}
+	}
+	return found
+}
+
+// readAndCompare returns a finding for every ordinary object, with its drift and its effect.
+func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
+	unread := o.newObjectsOf(in)
+	findings := o.readManifests(ctx, in, in.desired.ordinary, unread)
+	o.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true)
+
+	var doubtful []*manifest
+	var places []int
+	for i, m := range in.desired.ordinary {
+		if proof := unread[keyOf(m.ref)]; proof != nil && !proof.Load() {
+			doubtful, places = append(doubtful, m), append(places, i)
+		}
+	}
+	var again []finding
+	var stale []int
+	for i, f := range o.readManifests(ctx, in, doubtful, nil) {
+		if f.live != nil || f.readErr != nil || apierrors.IsConflict(findings[places[i]].drift.Err) {
+			again, stale = append(again, f), append(stale, places[i])
+		}
+	}
+	if len(again) > 0 {
+		o.compare(ctx, in, again, true)
+	}
+	for i, place := range stale {
+		findings[place] = again[i]
+	}
+	return findings
+}
+
+// The differ is shared by all calls of an engine, so what a dry run needs to know of its caller travels in the context.
+type (
+	// callerKey carries the caller's gateway, so that a dry run has the rights of the engine that asked for it.
+	callerKey     struct{}
+	newObjectsKey struct{}
+)
+
+func dryRunAsCaller(ctx context.Context, obj *unstructured.Unstructured, _ diff.DryRunOptions) (*unstructured.Unstructured, error) {
+	gateway, ok := ctx.Value(callerKey{}).(*cluster.Gateway)
+	if !ok {
+		return nil, errors.New("a dry run was asked for outside a call of the engine")
+	}
+	unread, _ := ctx.Value(newObjectsKey{}).(newObjects)
+	proof := unread[object.KeyOf(obj)]
+	if proof == nil {
+		return gateway.DryRun(ctx, obj)
+	}
+	answer, isAbsent, err := gateway.DryRunNew(ctx, obj)
+	proof.Store(isAbsent)
+	return answer, err
+}

@@ -1,0 +1,69 @@
+package hooks
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// memory is what one call of [Machine.Run] knows of the cluster when a step begins, so that
+// the step need not ask again. It is dropped at each wait. The zero value knows nothing.
+type memory struct {
+	// watched is what the watches have delivered; nil when everything must be read.
+	watched *watches
+
+	mu sync.Mutex
+	// hostReadsUntil is when the answers of [Machine].LastSeen stop counting as reads.
+	hostReadsUntil time.Time
+	// unstarted holds the Jobs that the last step created, for this one to start.
+	unstarted map[Ref]*unstructured.Unstructured
+}
+
+// newMemory trusts the host's reads only for a run that has yet to begin, since one under way may have changed anything.
+func newMemory(state State, now time.Time) *memory {
+	known := &memory{}
+	if state.Run == 0 || state.Outcome != "" {
+		known.hostReadsUntil = now.Add(stepBudget)
+	}
+	return known
+}
+
+func (m *memory) trustsHost(now time.Time) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return now.Before(m.hostReadsUntil)
+}
+
+// doubtHost is called before anything that may change other objects than its own.
+func (m *memory) doubtHost() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.hostReadsUntil = time.Time{}
+}
+
+// note takes in a call that the driver has made.
+func (m *memory) note(c call, got answer) {
+	switch {
+	case c.verb == verbRemove || c.verb == verbOrphan:
+		m.doubtHost()
+	case c.verb == verbCreate && got.object != nil && c.ref.key().IsJob() && awaitsStart(got.object):
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.unstarted == nil {
+			m.unstarted = map[Ref]*unstructured.Unstructured{}
+		}
+		m.unstarted[c.ref] = got.object
+	}
+}
+
+// latest returns a copy that is good enough for a task that waits, or nil. A Job that was just created is given out once.
+func (m *memory) latest(ref Ref) *unstructured.Unstructured {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if job := m.unstarted[ref]; job != nil {
+		delete(m.unstarted, ref)
+		return job
+	}
+	return m.watched.latest(ref)
+}
