@@ -86,8 +86,12 @@ func isNeededTooEarly(warning hooks.Diagnosis) bool {
 	return warning.Reason == hooks.ReasonNeededTooEarly
 }
 
-// planSync takes from found the options that come from a survey.
 func (in *intent) planSync(op hooks.Operation, found hooks.PlanOptions, removed []*entry) (*hooks.Plan, error) {
+	return hooks.NewPlan(in.desired.objects, op, in.syncOptions(found, removed))
+}
+
+// syncOptions takes from found the options that come from a survey.
+func (in *intent) syncOptions(found hooks.PlanOptions, removed []*entry) hooks.PlanOptions {
 	opts := in.release.planOptions(in.revision)
 	opts.Repair, opts.Obstacles, opts.Existing, opts.FinishInstall = found.Repair, found.Obstacles, found.Existing, in.record.owesInstall()
 	if in.rollback != nil {
@@ -103,7 +107,7 @@ func (in *intent) planSync(op hooks.Operation, found hooks.PlanOptions, removed 
 			opts.PruneTargets[i].Object = in.desired.kinds.afterSync(target.Object)
 		}
 	}
-	return hooks.NewPlan(in.desired.objects, op, opts)
+	return opts
 }
 
 func (in *intent) asksForHooks() bool {

@@ -69,6 +69,7 @@ func (e *Engine) stepOnce(ctx context.Context, release Release, next assign) (Re
 	if err != nil {
 		return blank, 0, err
 	}
+	defer func() { e.memos.noteStep(release.id(), s.keeper.record, e.opts.Clock.Now()) }()
 	a, err := next(ctx, s)
 	if err != nil {
 		return blank, 0, err

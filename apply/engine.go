@@ -79,6 +79,7 @@ type Engine struct {
 	// notebooks is nil unless steps use a cache. onlyReads is set for a step against it.
 	notebooks *notebooks
 	onlyReads bool
+	memos     *memos
 }
 
 // New returns an engine that works through client. It makes no request. client
@@ -109,7 +110,7 @@ func New(client Client, opts Options) *Engine {
 		tuning.Schemas = schemas
 	}
 	opts.Diff = tuning
-	e := &Engine{client: client, opts: opts, differ: diff.New(tuning)}
+	e := &Engine{client: client, opts: opts, differ: diff.New(tuning), memos: &memos{byRelease: map[types.NamespacedName]usedMemo{}}}
 	if !cluster.IsNil(opts.Cache) {
 		e.opts.CacheTrust = cmp.Or(max(opts.CacheTrust, 0), time.Hour)
 		e.notebooks = &notebooks{lifetime: e.opts.CacheTrust, byRelease: map[types.NamespacedName]*notebook{}}

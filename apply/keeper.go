@@ -21,6 +21,7 @@ type keeper struct {
 	release types.NamespacedName
 	// owner is the one that the call names.
 	owner Owner
+	memo  *memo
 
 	record *record
 	// version is empty while the record is only in memory.
@@ -51,7 +52,7 @@ func (k *keeper) load(ctx context.Context) error {
 	}
 	loaded := newRecord(k.release)
 	if stored.Version != "" {
-		if loaded, err = decodeRecord(stored.Data, k.release); err != nil {
+		if loaded, err = k.memo.decodeRecord(stored.Data, k.release); err != nil {
 			return err
 		}
 	}

@@ -51,11 +51,11 @@ func (o *observer) readAll(ctx context.Context, in *intent, refs []hooks.Ref) ([
 
 // readLive reads every ordinary object.
 func (o *observer) readLive(ctx context.Context, in *intent) []finding {
-	return o.readManifests(ctx, in, in.desired.ordinary, nil)
+	return o.readFindings(ctx, in, in.desired.ordinary, nil)
 }
 
-// readManifests returns a finding for each manifest. Those among the new ones are taken to be absent, without a read.
-func (o *observer) readManifests(ctx context.Context, in *intent, manifests []*manifest, unread newObjects) []finding {
+// readFindings returns a finding for each manifest. Those among the new ones are taken to be absent, without a read.
+func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*manifest, unread newObjects) []finding {
 	findings, index := make([]finding, len(manifests)), in.record.index()
 	var refs []hooks.Ref
 	var places []int
@@ -97,11 +97,38 @@ func (o *observer) newObjectsOf(in *intent) newObjects {
 	return found
 }
 
+// samples returns one new object for each kind and namespace that would otherwise get no read.
+// Reading those finds a missing right before the first write, and not at a health gate.
+func (n newObjects) samples(manifests []*manifest) (samples []*manifest) {
+	isRead := map[hooks.Ref]bool{}
+	groupOf := func(m *manifest) hooks.Ref {
+		return hooks.Ref{APIVersion: m.ref.APIVersion, Kind: m.ref.Kind, Namespace: m.ref.Namespace}
+	}
+	for _, m := range manifests {
+		if n[keyOf(m.ref)] == nil {
+			isRead[groupOf(m)] = true
+		}
+	}
+	for _, m := range manifests {
+		if !isRead[groupOf(m)] {
+			isRead[groupOf(m)], samples = true, append(samples, m)
+		}
+	}
+	return samples
+}
+
 // readAndCompare returns a finding for every ordinary object, with its drift and its effect.
 func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 	unread := o.newObjectsOf(in)
-	findings := o.readManifests(ctx, in, in.desired.ordinary, unread)
-	o.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true)
+	findings := o.readFindings(ctx, in, in.desired.ordinary, unread)
+	var sampled []finding
+	parallel.All(o.concurrency,
+		func() { o.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true) },
+		func() { sampled = o.readFindings(ctx, in, unread.samples(in.desired.ordinary), nil) },
+	)
+	for _, f := range sampled {
+		unread[keyOf(f.ref)].Store(f.readErr == nil && f.live == nil && unread[keyOf(f.ref)].Load())
+	}
 
 	var doubtful []*manifest
 	var places []int
@@ -112,7 +139,7 @@ func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 	}
 	var again []finding
 	var stale []int
-	for i, f := range o.readManifests(ctx, in, doubtful, nil) {
+	for i, f := range o.readFindings(ctx, in, doubtful, nil) {
 		if f.live != nil || f.readErr != nil || apierrors.IsConflict(findings[places[i]].drift.Err) {
 			again, stale = append(again, f), append(stale, places[i])
 		}

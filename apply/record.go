@@ -133,7 +133,9 @@ func (r *run) repair() *hooks.Repair {
 	if !r.Repair {
 		return nil
 	}
-	return &r.RepairHooks
+	// A plan keeps this, and may outlive the record.
+	repair := r.RepairHooks
+	return &repair
 }
 
 func newRecord(release types.NamespacedName) *record {

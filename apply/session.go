@@ -34,6 +34,8 @@ type session struct {
 	desired *desiredSet
 	// rollback is set once the manifests have been taken from the history.
 	rollback *rollbackTarget
+	// memo is nil unless the call is a step, and the one before it left a sync under way.
+	memo *memo
 
 	gateway  *cluster.Gateway
 	observer *observer
@@ -64,7 +66,10 @@ func (e *Engine) open(release Release, mode mode) (*session, error) {
 	if err := errors.Join(err, release.check()); err != nil {
 		return nil, err
 	}
-	if mode != stepping && release.RequestID == "" {
+	var earlier *memo
+	if mode == stepping {
+		earlier = e.memos.of(release.id())
+	} else if release.RequestID == "" {
 		release.RequestID = rand.Text()
 	}
 	release.adoptsAny, release.Policy.Adopt = release.Policy.Adopt, release.Policy.Adopt || release.AdoptFrom != ""
@@ -74,14 +79,14 @@ func (e *Engine) open(release Release, mode mode) (*session, error) {
 	opts := e.gatewayOptions(release, mode)
 	gateway := connect(e.client, opts)
 	return &session{
-		mode: mode, release: release, gateway: gateway,
+		mode: mode, release: release, memo: earlier, gateway: gateway,
 		observer: &observer{
 			gateway: gateway, hasty: gateway.WithoutWaiting(), differ: e.differ, localDiffer: e.localDiffer,
 			schemas:      &schemas{source: e.opts.Diff.Schemas},
 			fieldManager: e.opts.FieldManager, concurrency: e.opts.Concurrency, inspects: mode == inspecting,
 			readsCache: e.onlyReads, predictsLocally: e.opts.Diff.Strategy == diff.StrategyLocal,
 		},
-		keeper: &keeper{store: store, gateway: gateway, release: release.id(), owner: release.Owner},
+		keeper: &keeper{store: store, gateway: gateway, release: release.id(), owner: release.Owner, memo: earlier},
 		machine: hooks.Machine{
 			Applier: e.client, Deleter: e.client, Getter: e.client, OnlyReads: e.onlyReads,
 			Owner: release.id(), FieldManager: e.opts.FieldManager, Policy: release.Policy, Timeouts: release.Timeouts,
@@ -139,7 +144,7 @@ func (s *session) readDesired(ctx context.Context) error {
 	if s.desired != nil {
 		return nil
 	}
-	manifests, err := readManifests(s.release.Objects, s.machine.Concurrency)
+	manifests, err := s.memo.readManifests(s.release.Objects, s.machine.Concurrency)
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,8 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan, err := in.planSync(a.state.Operation, hooks.PlanOptions{Repair: a.run.repair(), Obstacles: a.run.Obstacles}, removed)
+		opts := in.syncOptions(hooks.PlanOptions{Repair: a.run.repair(), Obstacles: a.run.Obstacles}, removed)
+		plan, err := s.memo.newPlan(in.desired.objects, a.state.Operation, opts)
 		if err != nil {
 			return nil, err
 		}

@@ -26,3 +26,8 @@ func Each(count, limit int, do func(index int)) {
 	work()
 	others.Wait()
 }
+
+// All is [Each] for calls that differ.
+func All(limit int, calls ...func()) {
+	Each(len(calls), limit, func(i int) { calls[i]() })
+}
