@@ -79,7 +79,7 @@ func parseCharts(names []string, read func(name string) (string, error)) ([]char
 func parseChart(name, text string) (chart, error) {
 	c := chart{name: name}
 	var kept []string
-	for _, document := range regexp.MustCompile(`(?m)^---[ \t]*\n`).Split(text, -1) {
+	for _, document := range splitDocuments(text) {
 		obj, err := parseManifest(document)
 		if err != nil {
 			return chart{}, fmt.Errorf("chart %s: %w", name, err)
@@ -89,8 +89,26 @@ func parseChart(name, text string) (chart, error) {
 		}
 		kept, c.objects = append(kept, document), append(c.objects, obj)
 	}
-	c.text = strings.Join(kept, "---\n")
+	c.text = joinDocuments(kept)
 	return c, nil
+}
+
+func splitDocuments(text string) []string {
+	return regexp.MustCompile(`(?m)^---[ \t]*\n`).Split(text, -1)
+}
+
+func joinDocuments(documents []string) string { return strings.Join(documents, "---\n") }
+
+// parseManifests keeps hooks. Each document must hold an object.
+func parseManifests(documents ...string) ([]*manifest, error) {
+	objects := make([]*manifest, len(documents))
+	for i, document := range documents {
+		var err error
+		if objects[i], err = parseManifest(document); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
 }
 
 // parseManifest returns nil for a document that holds only comments.

@@ -54,7 +54,7 @@ func benchCommand(ctx context.Context, l *lab) error {
 		return err
 	}
 	l.report.table(fmt.Sprintf("%s, %d objects", c.name, len(c.objects)), 1, costs...)
-	l.report.atLeast("times faster than kubectl at its best", min(costs[1].wall, costs[2].wall)/costs[0].wall, 3)
+	l.report.atLeast("times faster than kubectl at its best", min(costs[1].wall, costs[2].wall)/costs[0].wall, 8)
 	return nil
 }
 

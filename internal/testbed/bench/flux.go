@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/polling"
@@ -51,8 +52,11 @@ func fluxDiff(s *server, desired []*manifest) (contender, error) {
 	})}, nil
 }
 
-// fluxSync applies objects as Flux's controller does, and wants the same action for each.
-func fluxSync(ctx context.Context, manager *ssa.ResourceManager, objects []*manifest, want ssa.Action) error {
+// fluxActions says how many objects get each action.
+type fluxActions map[ssa.Action]int
+
+// fluxSync applies objects as Flux's controller does.
+func fluxSync(ctx context.Context, manager *ssa.ResourceManager, objects []*manifest, want fluxActions) error {
 	opts := ssa.DefaultApplyOptions()
 	// With the default of 2 s, most of an install would be one sleep for the CRDs.
 	opts.WaitInterval = 100 * time.Millisecond
@@ -60,10 +64,12 @@ func fluxSync(ctx context.Context, manager *ssa.ResourceManager, objects []*mani
 	if err != nil {
 		return err
 	}
+	got := fluxActions{}
 	for _, entry := range changes.Entries {
-		if entry.Action != want {
-			return fmt.Errorf("%s, want %s", entry, want)
-		}
+		got[entry.Action]++
+	}
+	if !maps.Equal(got, want) {
+		return fmt.Errorf("the actions are %v, want %v", got, want)
 	}
 	return nil
 }

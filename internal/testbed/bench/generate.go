@@ -24,7 +24,7 @@ func operatorChart(name string, crds, components int) string {
 	for i := range components {
 		documents = append(documents, component(name, fmt.Sprint("part-", i)))
 	}
-	return strings.Join(documents, "---\n")
+	return joinDocuments(documents)
 }
 
 // widgets returns a custom resource for each of a chart's CRDs. Helm cannot install both at once.
@@ -83,4 +83,22 @@ func indent(text string, spaces int) string {
 		indented.WriteString(strings.Repeat(" ", spaces) + line)
 	}
 	return indented.String()
+}
+
+// supportingHook returns a Helm hook of a kind that needs no content.
+func supportingHook(kind, name, events string, weight int) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: %s\n%s", kind, hookMetadata(name, events, weight))
+}
+
+func jobHook(name, events string, weight int) string {
+	return "apiVersion: batch/v1\nkind: Job\n" + hookMetadata(name, events, weight) + `spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: example.invalid/job:1}]
+`
+}
+
+func hookMetadata(name, events string, weight int) string {
+	return fmt.Sprintf("metadata:\n  name: %s\n  annotations: {helm.sh/hook: %q, helm.sh/hook-weight: \"%d\"}\n", name, events, weight)
 }

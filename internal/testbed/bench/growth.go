@@ -17,28 +17,49 @@ import (
 const (
 	few, many       = 1000, 10000
 	growthNamespace = "growth"
+	// linearGrowth is the most that ten times the input may cost.
+	linearGrowth = 12
 )
 
 // sized returns the preparation of a piece of work on n objects or items.
 type sized func(ctx context.Context, n int) (preparation, error)
 
+// subject is a piece of work whose growth is measured.
+type subject struct {
+	name   string
+	at     sized
+	rounds int
+	// cacheBound says that the growth of its CPU time has no target, because it tells
+	// whether the large input fits in the processor's cache. Its instructions grow linearly.
+	cacheBound bool
+}
+
+// oftener multiplies the rounds of work that takes a tenth of a second. That is at the mercy of the machine, and cheap to repeat.
+const oftener = 5
+
+func benchPlans(ctx context.Context, l *lab) error {
+	return l.measureGrowth(ctx,
+		subject{name: "plan", at: onObjects(growPlan), rounds: l.rounds},
+		subject{name: "plan with as many dependencies", at: onObjects(growGraph), rounds: oftener * l.rounds},
+	)
+}
+
 func benchGrowth(ctx context.Context, l *lab) error {
-	// Work of a tenth of a second is at the mercy of the machine, and cheap to repeat.
-	often := 5 * l.rounds
-	for _, subject := range []struct {
-		name   string
-		at     sized
-		rounds int
-	}{
-		{"diff", onObjects(growDiff), l.rounds},
-		{"plan", onObjects(growPlan), l.rounds},
-		{"plan with as many dependencies", onObjects(growGraph), often},
-		{"Step", onObjects(growStep), l.rounds},
-		{"sync", onObjects(growSync), l.rounds},
-		{"list, item changed", growList(func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items }), often},
-		{"list, item removed", growList(func(items []any) []any { return slices.Delete(items, 1, 2) }), often},
-		{"list, item moved", growList(func(items []any) []any { return append(items[1:], items[0]) }), often},
-	} {
+	list := func(name string, edit func([]any) []any) subject {
+		return subject{name: name, at: growList(edit), rounds: oftener * l.rounds, cacheBound: true}
+	}
+	return l.measureGrowth(ctx,
+		subject{name: "diff", at: onObjects(growDiff), rounds: l.rounds},
+		subject{name: "Step", at: onObjects(growStep), rounds: l.rounds},
+		subject{name: "sync", at: onObjects(growSync), rounds: l.rounds},
+		list("list, item changed", func(items []any) []any { items[len(items)/2].(map[string]any)["value"] = "new"; return items }),
+		list("list, item removed", func(items []any) []any { return slices.Delete(items, 1, 2) }),
+		list("list, item moved", func(items []any) []any { return append(items[1:], items[0]) }),
+	)
+}
+
+func (l *lab) measureGrowth(ctx context.Context, subjects ...subject) error {
+	for _, subject := range subjects {
 		var contenders []contender
 		for _, n := range []int{few, many} {
 			prepare, err := subject.at(ctx, n)
@@ -59,8 +80,12 @@ func benchGrowth(ctx context.Context, l *lab) error {
 			cpu, bytes = append(cpu, large[i].cpu/small[i].cpu), append(bytes, large[i].bytes/small[i].bytes)
 		}
 		l.report.table(subject.name, 1, median(small), median(large))
-		l.report.atMost("growth of CPU time", middleOf(cpu), 12)
-		l.report.atMost("growth of memory allocated", middleOf(bytes), 12)
+		if subject.cacheBound {
+			l.report.note("        growth of CPU time: %s (no target)", number(middleOf(cpu)))
+		} else {
+			l.report.atMost("growth of CPU time", middleOf(cpu), linearGrowth)
+		}
+		l.report.atMost("growth of memory allocated", middleOf(bytes), linearGrowth)
 	}
 	return nil
 }
@@ -188,7 +213,7 @@ func growSync(_ context.Context, objects []*manifest) (preparation, error) {
 			if err != nil {
 				return err
 			}
-			if err := checkReport(report, len(objects), want); err != nil {
+			if err := checkReport(report, results{want: len(objects)}); err != nil {
 				return err
 			}
 		}

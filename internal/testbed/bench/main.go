@@ -38,9 +38,15 @@ func benchmarks() []benchmark {
 		{"deployment", "diff of a scaled Deployment, and of one with a new image", benchDeployment},
 		{"fleet", "one pass over 87 applications under status churn", benchFleet},
 		{"sync", "first install of a chart, and a sync with nothing changed", benchSync},
+		{"requests", "requests for 1,000 ConfigMaps, and for a chart's install", benchRequests},
+		{"roundtrips", "requests one after another, for 50 objects and 4 hooks", benchRoundTrips},
+		{"latency", "install, no change and upgrade with 50 ms added to each request", benchLatency},
+		{"manyhooks", "requests for 250 supporting hooks and 250 Jobs", benchManyHooks},
+		{"waiting", "CPU of a step that only waits, in a release of 5,000 objects", benchWaiting},
 		{"hooks", "five waves of instant hook Jobs, second run", benchHooks},
 		{"command", "keelson diff of a large chart, whole process", benchCommand},
-		{"growth", "from 1,000 to 10,000 objects or list items", benchGrowth},
+		{"plans", "planning, from 1,000 to 10,000 objects", benchPlans},
+		{"growth", "all else, from 1,000 to 10,000 objects or list items", benchGrowth},
 		{"footprint", "size and start-up of importing programs", benchFootprint},
 	}
 }

@@ -19,6 +19,13 @@ type contender struct {
 	user *user
 	// rounds, unless zero, caps the rounds of a contender that takes long.
 	rounds int
+	// check, unless nil, follows the work and is not measured.
+	check work
+}
+
+func (c contender) checkedBy(check work) contender {
+	c.check = check
+	return c
 }
 
 // preparation makes new inputs, and returns the work on them. Only the work is measured.
@@ -77,8 +84,13 @@ func (c contender) measure(ctx context.Context) (cost, error) {
 	if c.user == nil || !c.user.isProgram() {
 		spent.allocations, spent.bytes = float64(after.Mallocs-before.Mallocs), float64(after.TotalAlloc-before.TotalAlloc)
 	}
-	spent.requests, err = c.user.takeRequests(ctx)
-	return spent, err
+	if spent.requests, err = c.user.takeRequests(ctx); err == nil && c.check != nil {
+		err = c.check(ctx)
+	}
+	if err != nil {
+		return cost{}, fmt.Errorf("after %s: %w", c.name, err)
+	}
+	return spent, nil
 }
 
 // race returns the median cost of each contender.

@@ -34,9 +34,14 @@ func (r *report) table(title string, n int, costs ...cost) {
 	}
 	_ = table.Flush() // as with every other line, nobody could be told
 	for _, c := range costs {
-		for i := 0; r.verbose && i < len(c.requests); i++ {
-			r.note("    %s: %s", c.name, c.requests[i])
-		}
+		r.list(c.name, c.requests)
+	}
+}
+
+// list prints each request, if the report is verbose.
+func (r *report) list(sender string, requests traffic) {
+	for i := 0; r.verbose && i < len(requests); i++ {
+		r.note("    %s: %s", sender, requests[i])
 	}
 }
 

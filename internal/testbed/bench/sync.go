@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -39,10 +40,7 @@ func benchSync(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	deployers := []deployer{libraryDeployer(s, c), fluxDeployer(s, c), command, {
-		contender{name: "helm install", user: h.user, prepare: asIs(h.do("install"))},
-		contender{name: "helm upgrade", user: h.user, prepare: asIs(h.do("upgrade"))},
-	}}
+	deployers := []deployer{libraryDeployer(s, c), fluxDeployer(s, c), command, {h.contender("install"), h.contender("upgrade")}}
 
 	// The chart has cluster-wide objects, so the deployers take turns.
 	var turns []contender
@@ -104,38 +102,52 @@ func librarySync(ctx context.Context, u *user, release apply.Release) (apply.Rep
 
 func libraryDeployer(s *server, c chart) deployer {
 	u := s.library("keelson")
-	sync := func(name string, want apply.Result) contender {
-		return contender{name: name, user: u, prepare: withInputs(c.objects, nil, func(ctx context.Context, objects, _ []*manifest) error {
-			report, err := librarySync(ctx, u, apply.Release{Name: c.name, Namespace: c.name, Objects: objects, NoWait: true})
-			if err != nil {
-				return err
-			}
-			return checkReport(report, len(objects), want)
-		})}
+	return deployer{
+		librarySyncer(u, "Keelson, install", c, results{apply.Created: len(c.objects)}),
+		librarySyncer(u, "Keelson, again", c, results{apply.Unchanged: len(c.objects)}),
 	}
-	return deployer{sync("Keelson, install", apply.Created), sync("Keelson, again", apply.Unchanged)}
 }
 
-func checkReport(report apply.Report, objects int, want apply.Result) error {
-	if report.Outcome != hooks.Succeeded || len(report.Objects) != objects ||
-		slices.ContainsFunc(report.Objects, func(obj apply.ObjectReport) bool { return obj.Result != want }) {
-		return fmt.Errorf("%s, want %d %s", report, objects, want)
+func librarySyncer(u *user, name string, c chart, want results) contender {
+	return contender{name: name, user: u, prepare: withInputs(c.objects, nil, func(ctx context.Context, objects, _ []*manifest) error {
+		report, err := librarySync(ctx, u, apply.Release{Name: c.name, Namespace: c.name, Objects: objects, NoWait: true})
+		if err != nil {
+			return err
+		}
+		return checkReport(report, want)
+	})}
+}
+
+// results says how many objects have each result.
+type results map[apply.Result]int
+
+func checkReport(report apply.Report, want results) error {
+	got := results{}
+	for _, obj := range report.Objects {
+		got[obj.Result]++
+	}
+	if report.Outcome != hooks.Succeeded || !maps.Equal(got, want) {
+		return fmt.Errorf("%s, want %v", report, want)
 	}
 	return nil
 }
 
 func fluxDeployer(s *server, c chart) deployer {
 	u := s.library("flux")
-	sync := func(name string, want ssa.Action) contender {
-		return contender{name: name, user: u, prepare: withInputs(c.objects, nil, func(ctx context.Context, objects, _ []*manifest) error {
-			manager, err := newFlux(u)
-			if err != nil {
-				return err
-			}
-			return fluxSync(ctx, manager, objects, want)
-		})}
+	return deployer{
+		fluxSyncer(u, "Flux, install", c, fluxActions{ssa.CreatedAction: len(c.objects)}),
+		fluxSyncer(u, "Flux, again", c, fluxActions{ssa.UnchangedAction: len(c.objects)}),
 	}
-	return deployer{sync("Flux, install", ssa.CreatedAction), sync("Flux, again", ssa.UnchangedAction)}
+}
+
+func fluxSyncer(u *user, name string, c chart, want fluxActions) contender {
+	return contender{name: name, user: u, prepare: withInputs(c.objects, nil, func(ctx context.Context, objects, _ []*manifest) error {
+		manager, err := newFlux(u)
+		if err != nil {
+			return err
+		}
+		return fluxSync(ctx, manager, objects, want)
+	})}
 }
 
 func (l *lab) commandDeployer(s *server, c chart, path string) (deployer, error) {

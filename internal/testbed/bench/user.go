@@ -28,15 +28,19 @@ type user struct {
 	taken int
 }
 
-func (s *server) library(name string) *user {
+func (s *server) library(name string) *user { return s.libraryWith(name, s.AdminConfig(name)) }
+
+func (s *server) libraryWith(name string, config *rest.Config) *user {
 	u := &user{name: name, server: s}
-	u.config = u.counter.Wrap(s.AdminConfig(name))
+	u.config = u.counter.Wrap(config)
 	u.config.WarningHandler = rest.NoWarnings{}
 	return u
 }
 
-func (s *server) program(name string) (*user, error) {
-	kubeconfig, err := s.WriteKubeconfig(s.AdminConfig(name))
+func (s *server) program(name string) (*user, error) { return s.programWith(name, s.AdminConfig(name)) }
+
+func (s *server) programWith(name string, config *rest.Config) (*user, error) {
+	kubeconfig, err := s.WriteKubeconfig(config)
 	return &user{name: name, server: s, kubeconfig: kubeconfig}, err
 }
 
