@@ -116,9 +116,21 @@ func TestAnIdleStepMakesNoRequestUntilItsTrustRunsOut(t *testing.T) {
 	w.wantIdle(release)
 }
 
-func TestAWaitingStepOnlyLooksAtPodsNowAndThen(t *testing.T) {
+func TestAWaitForAJobThatRunsWellMakesNoRequest(t *testing.T) {
 	w, _ := newCachedWorld(t)
-	w.Script("Job", "migrate", applytest.Behavior{Stuck: applytest.Hangs})
+	w.Script("Job", "migrate", applytest.Behavior{Takes: time.Hour})
+	release := w.release(config("a", "1"), job("migrate", "a", helmHook("pre-install")))
+	for step := range 100 {
+		report, requests := w.stepCounting(release)
+		if w.Advance(2 * time.Second); step >= 10 && (len(report.Waits) != 1 || len(requests) > 0) {
+			t.Fatalf("step %d waits for %v, and asks to %v", step, report.Waits, requests)
+		}
+	}
+}
+
+func TestAWaitForPodsThatAreNotReadyOnlyLooksAtThemNowAndThen(t *testing.T) {
+	w, _ := newCachedWorld(t)
+	w.Script("Job", "migrate", applytest.Behavior{Stuck: applytest.ImagePullFails})
 	release := w.release(config("a", "1"), job("migrate", "a", helmHook("pre-install")))
 	for range 40 {
 		w.stepCounting(release)

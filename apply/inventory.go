@@ -180,7 +180,7 @@ func (r *record) noteRemoved(verdicts []hooks.PruneVerdict) (removed []*entry) {
 // stayingHooks returns the supporting hooks that their run left in place. A Job or Pod that has done its work may go.
 func (r *record) stayingHooks(desired *desiredSet) (staying []hooks.Ref) {
 	for _, e := range r.Inventory {
-		if m := desired.byKey[keyOf(e.Ref)]; e.Stays && m != nil && hooks.IsHook(m.obj) && !keyOf(e.Ref).IsJobOrPod() {
+		if m := desired.byKey[keyOf(e.Ref)]; e.Stays && m != nil && m.isHook && !keyOf(e.Ref).IsJobOrPod() {
 			staying = append(staying, m.ref)
 		}
 	}

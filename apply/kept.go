@@ -10,7 +10,6 @@ import (
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/refs"
 	"github.com/keelson-sdk/keelson/internal/write"
 	"github.com/keelson-sdk/keelson/normalize"
 )
@@ -30,8 +29,8 @@ func crdsOf(findings []finding) (crds []*unstructured.Unstructured) {
 func autoscalersIn(manifests []*manifest) map[object.Key]object.Key {
 	autoscalers := map[object.Key]object.Key{}
 	for _, m := range manifests {
-		if target, found := refs.ScaleTarget(m.obj); found {
-			autoscalers[target] = keyOf(m.ref)
+		if m.scales != (object.Key{}) {
+			autoscalers[object.Key{Group: m.scales.Group, Kind: m.scales.Kind, Namespace: m.ref.Namespace, Name: m.scales.Name}] = keyOf(m.ref)
 		}
 	}
 	return autoscalers

@@ -35,10 +35,11 @@ func kindsIn(manifests []*manifest) (k *kinds, used []schema.GroupVersionKind) {
 		if gvk := m.ref.GroupVersionKind(); !slices.Contains(used, gvk) {
 			used = append(used, gvk)
 		}
-		switch key, spec := keyOf(m.ref), object.Map(m.obj.Object, "spec"); {
+		switch key := keyOf(m.ref); {
 		case key.IsCRD():
 			k.crds[object.DefinedKind(m.obj)] = m.obj
 		case key.Group == "apiregistration.k8s.io":
+			spec := object.Map(m.obj.Object, "spec")
 			k.apiServices[schema.GroupVersion{Group: object.String(spec, "group"), Version: object.String(spec, "version")}] = true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
+	"github.com/keelson-sdk/keelson/internal/refs"
 )
 
 // desiredSet is a release's manifests as they will be applied.
@@ -31,6 +32,9 @@ type manifest struct {
 	ref hooks.Ref
 	// digest is of the object as the host gave it, so it does not depend on the cluster.
 	digest string
+	isHook bool
+	// scales is what an autoscaler targets, in whichever namespace the autoscaler ends up. It is zero for any other object.
+	scales object.Key
 	// unserved is why the cluster cannot take the object now, if it cannot.
 	unserved error
 }
@@ -45,7 +49,7 @@ func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desi
 			return nil, invalid(m.ref, "that name is reserved for the release's record")
 		}
 		digests[i], set.objects = m.digest, append(set.objects, m.obj)
-		if hooks.IsHook(m.obj) {
+		if m.isHook {
 			set.hooks = append(set.hooks, m)
 			set.byKey[keyOf(m.ref)] = cmp.Or(set.byKey[keyOf(m.ref)], m)
 		} else {
@@ -76,7 +80,9 @@ func readManifest(obj *unstructured.Unstructured, index int) (*manifest, error) 
 		return nil, invalid(hooks.Ref{}, fmt.Sprintf("object %d (%s) needs an apiVersion, a kind and a name", index+1, hooks.RefOf(obj)))
 	}
 	m := &manifest{obj: &unstructured.Unstructured{Object: merge.Prepare(obj.Object)}, digest: object.Digest(obj)}
-	if obj.GetName() == "" && !hooks.IsHook(obj) {
+	m.isHook = hooks.IsHook(m.obj)
+	m.scales, _ = refs.ScaleTarget(m.obj)
+	if obj.GetName() == "" && !m.isHook {
 		m.obj = object.With(m.obj, object.GeneratedName(obj.GetGenerateName(), m.digest), "metadata", "name")
 	}
 	m.ref = hooks.RefOf(m.obj)

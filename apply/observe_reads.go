@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -97,21 +98,18 @@ func (o *observer) newObjectsOf(in *intent) newObjects {
 	return found
 }
 
-// samples returns one new object for each kind and namespace that would otherwise get no read.
-// Reading those finds a missing right before the first write, and not at a health gate.
-func (n newObjects) samples(manifests []*manifest) (samples []*manifest) {
-	isRead := map[hooks.Ref]bool{}
-	groupOf := func(m *manifest) hooks.Ref {
-		return hooks.Ref{APIVersion: m.ref.APIVersion, Kind: m.ref.Kind, Namespace: m.ref.Namespace}
-	}
-	for _, m := range manifests {
+// samples returns the new objects that are read all the same, so that a missing right stops a sync before
+// its first write. They are one of each kind that a health gate would have to read, and never none at all.
+func (n newObjects) samples(in *intent) (samples []*manifest) {
+	isRead := map[hooks.ListOptions]bool{}
+	for _, m := range in.desired.ordinary {
 		if n[keyOf(m.ref)] == nil {
-			isRead[groupOf(m)] = true
+			isRead[cluster.Siblings(m.ref, "")] = true
 		}
 	}
-	for _, m := range manifests {
-		if !isRead[groupOf(m)] {
-			isRead[groupOf(m)], samples = true, append(samples, m)
+	for _, m := range in.desired.ordinary {
+		if kind := cluster.Siblings(m.ref, ""); !isRead[kind] && (len(isRead) == 0 || in.health.Check(m.obj).Status != health.Healthy) {
+			isRead[kind], samples = true, append(samples, m)
 		}
 	}
 	return samples
@@ -124,7 +122,7 @@ func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 	var sampled []finding
 	parallel.All(o.concurrency,
 		func() { o.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true) },
-		func() { sampled = o.readFindings(ctx, in, unread.samples(in.desired.ordinary), nil) },
+		func() { sampled = o.readFindings(ctx, in, unread.samples(in), nil) },
 	)
 	for _, f := range sampled {
 		unread[keyOf(f.ref)].Store(f.readErr == nil && f.live == nil && unread[keyOf(f.ref)].Load())

@@ -48,13 +48,13 @@ func (o Owner) mayOwn(release *Release, m *manifest) bool {
 	isInReach := o.Namespace == "" || o.Namespace == m.ref.Namespace
 	isKept := strict.KeptBy(true, m.obj) != "" || strict.KeptBy(false, m.obj) != "" || strict.Protects(m.obj)
 	// A delete in the foreground would collect a delete hook as soon as it was made.
-	return o.UID != "" && isInReach && !isKept && !release.isOwnNamespace(m.ref) && !hooks.RunsOn(m.obj, hooks.Delete, release.Dialect)
+	return isInReach && !isKept && !release.isOwnNamespace(m.ref) && !hooks.RunsOn(m.obj, hooks.Delete, release.Dialect)
 }
 
 // own adds the reference to a manifest, as its controller unless it has one. That is no part of its digest, so it makes no new revision.
 func (o Owner) own(release *Release, m *manifest) {
-	stated := m.obj.GetOwnerReferences()
-	if !o.mayOwn(release, m) || slices.ContainsFunc(stated, func(ref metav1.OwnerReference) bool { return ref.UID == o.UID }) {
+	isOwner := func(ref metav1.OwnerReference) bool { return ref.UID == o.UID }
+	if o.UID == "" || !o.mayOwn(release, m) || slices.ContainsFunc(m.obj.GetOwnerReferences(), isOwner) {
 		return
 	}
 	reference := map[string]any{"apiVersion": o.APIVersion, "kind": o.Kind, "name": o.Name, "uid": string(o.UID)}

@@ -143,7 +143,7 @@ func (r Release) planOptions(revision string) hooks.PlanOptions {
 func (r Release) check() error {
 	faults := validation.IsDNS1123Subdomain(r.Name)
 	if len(faults) > 0 || len(r.Name) > validation.LabelValueMaxLength {
-		return fmt.Errorf("release name %q: use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end", r.Name)
+		return fmt.Errorf("release name %q: use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'", r.Name)
 	}
 	return errors.Join(checkNamespace(r.Namespace), r.History.check(), r.AdoptFrom.check(), r.Owner.check(r), checkFuncs(r.Funcs))
 }

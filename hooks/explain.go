@@ -35,6 +35,9 @@ func explainWait(r *reader, run *situation, plain result, live *unstructured.Uns
 		// Pods are looked at when polling, not on every event.
 		return asLastExplained(run, plain)
 	}
+	if waited < limit && pods.IsRunningWell(live) && lastExplanation(run, plain.why.Object) == nil {
+		return plain
+	}
 	workload, err := readWorkload(r, live, run.failFast && len(run.state.Cursor.Unready) > mostExplained)
 	if err != nil && !cluster.IsNotAllowed(err) {
 		return asLastExplained(run, plain)
@@ -55,12 +58,20 @@ func explainWait(r *reader, run *situation, plain result, live *unstructured.Uns
 
 // asLastExplained lets the last explanation of a wait stand, in a step that does not see the pods.
 func asLastExplained(run *situation, plain result) result {
-	for _, former := range run.formerWaits {
-		if former.Object == plain.why.Object && (!former.FailingSince.IsZero() || slices.Contains(podReasons, former.Reason)) {
-			plain.why = former
-		}
+	if former := lastExplanation(run, plain.why.Object); former != nil {
+		plain.why = *former
 	}
 	return plain
+}
+
+// lastExplanation returns the trouble that the last step found with a workload's pods, or nil.
+func lastExplanation(run *situation, workload Ref) *Diagnosis {
+	for i, former := range run.formerWaits {
+		if former.Object == workload && (!former.FailingSince.IsZero() || slices.Contains(podReasons, former.Reason)) {
+			return &run.formerWaits[i]
+		}
+	}
+	return nil
 }
 
 func withTrouble(res result, trouble *pods.Trouble) result {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
 // readAhead holds the reads that a step has made for many tasks at once, before their turns.
@@ -151,7 +152,16 @@ func (d *driver) readPrunesAhead(ctx context.Context, tasks []*task) {
 			refs = append(refs, t.ref)
 		}
 	}
-	d.ahead.fetch(ctx, refs, true)
+	d.readDoomedAhead(ctx, refs, true)
+}
+
+// readDoomedAhead reads objects that are about to be deleted, and beside them what tells whether the first would take data along.
+func (d *driver) readDoomedAhead(ctx context.Context, refs []Ref, likelyExist bool) {
+	parallel.All(d.machine.Concurrency, func() { d.ahead.fetch(ctx, refs, likelyExist) }, func() {
+		if len(refs) > 1 && likelyExist && !d.run.rules.DeleteProtected {
+			cluster.PrepareRemovals(ctx, d.gateway, refs[0].Namespace, d.machine.Concurrency)
+		}
+	})
 }
 
 // readHooksAhead is for supporting hooks. A step that follows a wait may get no further than the first, so it reads none.
@@ -177,5 +187,5 @@ func (d *driver) readLeftoversAhead(ctx context.Context, group string, outcome O
 			refs = append(refs, h.Object)
 		}
 	}
-	d.ahead.fetch(ctx, refs, outcome == Succeeded)
+	d.readDoomedAhead(ctx, refs, outcome == Succeeded)
 }

@@ -35,11 +35,14 @@ func (c *Cluster) reconcileJob(job *entry) {
 	default:
 		status = c.runJob(job, status)
 	}
-	var active int64
+	var active, ready int64
 	if work.pod != nil {
 		active = 1
+		if conditionHolds(work.pod.content, "Ready") {
+			ready = 1
+		}
 	}
-	for name, count := range map[string]int64{"active": active, "succeeded": work.succeeded, "failed": work.failed} {
+	for name, count := range map[string]int64{"active": active, "ready": ready, "succeeded": work.succeeded, "failed": work.failed} {
 		if count > 0 {
 			status = tree.With(status, count, name)
 		} else if status[name] != nil {

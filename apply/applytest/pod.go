@@ -86,17 +86,22 @@ func (c *Cluster) reconcilePod(pod *entry) {
 	case phaseOf(pod.content) == "Pending":
 		if !c.failForMissingNeed(pod) {
 			work.since, work.output = c.now, work.behavior.Logs
-			c.setStatus(pod, c.runningStatus(pod, false))
+			c.setStatus(pod, c.runningStatus(pod, runsOnce(pod.content)))
 		}
-	case !conditionHolds(pod.content, "Ready") && c.isDone(pod) && !c.failForMissingNeed(pod):
+	case (runsOnce(pod.content) || !conditionHolds(pod.content, "Ready")) && c.isDone(pod) && !c.failForMissingNeed(pod):
 		c.setStatus(pod, c.finalStatus(pod))
 	}
 }
 
+// runsOnce reports a pod that is meant to end. It is ready for as long as it runs, as a real one with no probe is.
+func runsOnce(pod fields) bool {
+	return cmp.Or(object.String(pod, "spec", "restartPolicy"), "Always") != "Always"
+}
+
 func (c *Cluster) finalStatus(pod *entry) fields {
 	exitCode := pod.work.behavior.ExitCode
-	switch restarts := cmp.Or(object.String(pod.content, "spec", "restartPolicy"), "Always") == "Always"; {
-	case !restarts:
+	switch {
+	case runsOnce(pod.content):
 		return c.endedStatus(pod, exitCode, "")
 	case exitCode != 0:
 		return c.crashingStatus(pod)

@@ -47,6 +47,11 @@ func (k Kind) Metadata(namespace string) ListOptions {
 	return ListOptions{APIVersion: k.APIVersion, Kind: k.Kind, Namespace: namespace, MetadataOnly: true}
 }
 
+// mayDependOnObjectIn is false for a kind that is not served, and for a cluster-scoped one, which no namespaced object can own.
+func (k Kind) mayDependOnObjectIn(namespace string) bool {
+	return k.APIVersion != "" && (k.Namespaced || namespace == "")
+}
+
 // Typed gives an item of a metadata-only list its real type back.
 func (k Kind) Typed(item *unstructured.Unstructured) *unstructured.Unstructured {
 	item = object.With(item, k.Kind, "kind")
@@ -64,7 +69,7 @@ func Dependents(ctx context.Context, g *Gateway, target *unstructured.Unstructur
 	key := object.KeyOf(target)
 	search := ownerSearch{g, map[types.UID]bool{target.GetUID(): true}}
 	for _, kind := range kinds {
-		if key.Namespace != "" && !kind.Namespaced || kind.APIVersion == "" {
+		if !kind.mayDependOnObjectIn(key.Namespace) {
 			continue
 		}
 		definedByTarget := key.IsCRD() && kind == KindDefinedBy(target)

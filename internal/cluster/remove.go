@@ -9,6 +9,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/ownership"
+	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
 // Removal is how far the removal of one object has come.
@@ -37,6 +38,14 @@ func CheckRemoval(ctx context.Context, g *Gateway, live *unstructured.Unstructur
 	// One that is being deleted already is past saving.
 	found = slices.DeleteFunc(slices.DeleteFunc(found, object.IsTerminating), ownership.AllowsDelete)
 	return Removal{Endangered: found, NotChecked: notChecked}, nil
+}
+
+// PrepareRemovals makes the lists that [CheckRemoval] will need for objects of one namespace, where
+// empty stands for the cluster's own. A caller saves a round trip by doing this beside its reads.
+func PrepareRemovals(ctx context.Context, g *Gateway, namespace string, concurrency int) {
+	kinds := slices.DeleteFunc(slices.Clone(ProtectedKinds), func(kind Kind) bool { return !kind.mayDependOnObjectIn(namespace) })
+	// The gateway keeps each answer, and the check deals with any error.
+	parallel.Each(len(kinds), concurrency, func(i int) { _, _ = g.ListOnce(ctx, kinds[i].Metadata(namespace)) })
 }
 
 // Remove deletes live, exactly as it was read, unless data would go with it. It

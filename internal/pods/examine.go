@@ -51,6 +51,15 @@ func (w Workload) Trouble(deep bool) *Trouble {
 	return trouble
 }
 
+// IsRunningWell reports a Job whose own status shows that a look at its pods would
+// find no trouble: none has failed, and every one that is active is ready.
+func IsRunningWell(workload *unstructured.Unstructured) bool {
+	active, _ := object.Int(workload.Object, "status", "active")
+	ready, _ := object.Int(workload.Object, "status", "ready")
+	failed, _ := object.Int(workload.Object, "status", "failed")
+	return object.KeyOf(workload).IsJob() && active > 0 && ready >= active && failed == 0
+}
+
 // IsMending reports whether the kubelet is at this moment trying again what the trouble says has failed.
 func (w Workload) IsMending(t *Trouble) bool {
 	return t.severity == cannotPull && t.patience != noPatience && isPullingAgain(w.Source.Events(t.Pod))
