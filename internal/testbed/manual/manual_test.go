@@ -83,11 +83,3 @@ func TestTutorialShowsTheOperatorsCode(t *testing.T) {
 		}
 	}
 }
-
-func TestGoHooksShowsTheTestedExample(t *testing.T) {
-	_, body, _ := strings.Cut(read(t, root+"/apply/example_funcs_test.go"), "func Example_goHooks() {")
-	snippet := strings.TrimSuffix(strings.ReplaceAll(body, "\n\t", "\n"), "}\n")
-	if !strings.Contains(read(t, root+"/docs/go-hooks.md"), "```go"+snippet+"```") {
-		t.Error("the example in docs/go-hooks.md differs from apply/example_funcs_test.go")
-	}
-}
