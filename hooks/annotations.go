@@ -3,7 +3,6 @@ package hooks
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,12 +97,12 @@ type role struct {
 // roleReader gathers every fault of an object, so that one run shows them all.
 type roleReader struct {
 	role
-	annotations map[string]string
+	annotations map[string]any
 	faults      []error
 }
 
 func readRole(obj *unstructured.Unstructured, forced Dialect) (role, error) {
-	r := roleReader{annotations: map[string]string{}}
+	var r roleReader
 	r.readAnnotations(obj)
 	r.warnings = append(r.warnings, unheeded(obj)...)
 	if len(r.annotations) == 0 {
@@ -135,19 +134,29 @@ func (r *roleReader) has(key string) bool {
 	return found
 }
 
+// text returns an annotation's value, or "" if it is absent or not a string.
+func (r *roleReader) text(key string) string {
+	text, _ := r.annotations[key].(string)
+	return text
+}
+
 func (r *roleReader) readAnnotations(obj *unstructured.Unstructured) {
 	raw := object.Field(obj.Object, "metadata", "annotations")
 	fields, isMap := raw.(map[string]any)
 	if raw != nil && !isMap {
 		r.fault("metadata.annotations is not a map")
 	}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		text, isString := fields[key].(string)
-		if !isString && fields[key] != nil {
-			r.fault("annotation %q is not a string; put its value in quotes", key)
+	var malformed []string
+	for key, value := range fields {
+		if _, isString := value.(string); !isString && value != nil {
+			malformed = append(malformed, key)
 		}
-		r.annotations[key] = text
 	}
+	slices.Sort(malformed)
+	for _, key := range malformed {
+		r.fault("annotation %q is not a string; put its value in quotes", key)
+	}
+	r.annotations = fields
 }
 
 func (r *roleReader) readOrdinary(forced Dialect) {
@@ -203,7 +212,7 @@ func (r *roleReader) readHook(forced Dialect) {
 func (r *roleReader) readTriggers() {
 	helm := r.events(object.HelmHookAnnotation, helmTrigger, helmEvents, "test-failure", "crd-install")
 	argo := r.events(object.ArgoHookAnnotation, argoTrigger, argoEvents, "skip")
-	skip := slices.Contains(splitList(r.annotations[object.ArgoHookAnnotation]), "skip")
+	skip := slices.Contains(splitList(r.text(object.ArgoHookAnnotation)), "skip")
 	argoSyncs := slices.ContainsFunc(argo, func(t trigger) bool { return t.firesOn(Install) })
 	switch {
 	case r.hook.Dialect == Helm && r.has(object.HelmHookAnnotation):
@@ -234,7 +243,7 @@ func (r *roleReader) events(key string, lookUp func(string) (trigger, bool), val
 	if !r.has(key) {
 		return nil
 	}
-	events := splitList(r.annotations[key])
+	events := splitList(r.text(key))
 	if len(events) == 0 {
 		r.fault("%s is empty; use %s", key, valid)
 	}
@@ -252,7 +261,7 @@ func (r *roleReader) events(key string, lookUp func(string) (trigger, bool), val
 // number reads the first of keys that has a value.
 func (r *roleReader) number(keys ...string) int {
 	for _, key := range keys {
-		text := strings.TrimSpace(r.annotations[key])
+		text := strings.TrimSpace(r.text(key))
 		if text == "" {
 			r.warnUnused(key, "while it is empty")
 			continue
@@ -268,7 +277,7 @@ func (r *roleReader) number(keys ...string) int {
 
 func (r *roleReader) readDeletePolicies(keys ...string) {
 	for _, key := range keys {
-		for _, policy := range splitList(r.annotations[key]) {
+		for _, policy := range splitList(r.text(key)) {
 			switch strings.ReplaceAll(policy, "-", "") {
 			case "beforehookcreation":
 				r.hook.DeleteBeforeCreation = true
@@ -288,7 +297,7 @@ func (r *roleReader) readDeletePolicies(keys ...string) {
 }
 
 func (r *roleReader) readLogPolicy() {
-	for _, policy := range splitList(r.annotations[helmLogPolicy]) {
+	for _, policy := range splitList(r.text(helmLogPolicy)) {
 		switch policy {
 		case "hook-succeeded":
 			r.hook.LogOnSuccess = true
@@ -302,7 +311,7 @@ func (r *roleReader) readLogPolicy() {
 
 // choice reads an annotation that has one of a few values.
 func (r *roleReader) choice(key string, values ...string) string {
-	value := strings.ToLower(strings.TrimSpace(r.annotations[key]))
+	value := strings.ToLower(strings.TrimSpace(r.text(key)))
 	if r.has(key) && !slices.Contains(values, value) {
 		r.fault("%s has the unknown value %q; use %s", key, value, strings.Join(values, " or "))
 	}
@@ -324,7 +333,7 @@ func (r *roleReader) readTimeout() {
 	if !r.has(object.HookTimeoutAnnotation) {
 		return
 	}
-	text := strings.TrimSpace(r.annotations[object.HookTimeoutAnnotation])
+	text := strings.TrimSpace(r.text(object.HookTimeoutAnnotation))
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout <= 0 {
 		r.fault("%s is %q; use a positive duration such as 90s or 20m", object.HookTimeoutAnnotation, text)
@@ -333,7 +342,7 @@ func (r *roleReader) readTimeout() {
 }
 
 func (r *roleReader) readSyncOptions() {
-	options := splitList(r.annotations[object.SyncOptionsAnnotation])
+	options := splitList(r.text(object.SyncOptionsAnnotation))
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		switch {
@@ -355,10 +364,10 @@ func (r *roleReader) readSyncOptions() {
 }
 
 func (r *roleReader) readRetention() {
-	if allow := splitList(r.annotations[object.AllowDeleteAnnotation]); len(allow) > 0 && !slices.Contains(allow, "true") && !slices.Contains(allow, "false") {
+	if allow := splitList(r.text(object.AllowDeleteAnnotation)); len(allow) > 0 && !slices.Contains(allow, "true") && !slices.Contains(allow, "false") {
 		r.warn("%s is %q; only true lifts the protection", object.AllowDeleteAnnotation, strings.Join(allow, ","))
 	}
-	if policy := splitList(r.annotations[object.ResourcePolicyAnnotation]); len(policy) > 0 && !slices.Contains(policy, "keep") {
+	if policy := splitList(r.text(object.ResourcePolicyAnnotation)); len(policy) > 0 && !slices.Contains(policy, "keep") {
 		r.warn("%s is %q; only keep has a meaning", object.ResourcePolicyAnnotation, strings.Join(policy, ","))
 	}
 }

@@ -40,33 +40,65 @@ func unversioned(key object.Key) Ref {
 
 // checkReferences settles the namespace of each reference, and finds those that are
 // malformed or that are surely meant for an object of the manifests and miss it.
-func checkReferences(tasks []*task) (faults []*Diagnosis) {
-	if !slices.ContainsFunc(tasks, func(t *task) bool { return len(t.dependsOn) > 0 || t.malformed != nil }) {
+func checkReferences(tasks []*task, keys *keyIndex) (faults []*Diagnosis) {
+	known, hasReferences := make([]bool, keys.size()), false
+	for _, t := range tasks {
+		known[t.keyID], hasReferences = true, hasReferences || len(t.dependsOn) > 0 || t.malformed != nil
+	}
+	if !hasReferences {
 		return nil
 	}
-	known, namesakes := make(map[object.Key]bool, len(tasks)), make(map[string][]object.Key, len(tasks))
+	// suspects may be at fault. namesakes has an entry for the name in each reference that misses.
+	var suspects []*task
+	namesakes := map[string][]object.Key{}
 	for _, t := range tasks {
-		known[t.key], namesakes[t.key.Name] = true, append(namesakes[t.key.Name], t.key)
+		missed := settleReferences(t, keys, known)
+		for _, name := range missed {
+			namesakes[name] = nil
+		}
+		if len(missed) > 0 || t.malformed != nil {
+			suspects = append(suspects, t)
+		}
 	}
 	for _, t := range tasks {
+		if others, isMissed := namesakes[t.key.Name]; isMissed {
+			namesakes[t.key.Name] = append(others, t.key)
+		}
+	}
+	for _, t := range suspects {
 		if t.malformed != nil {
 			faults = append(faults, invalid(t.ref, strings.ReplaceAll(t.malformed.Error(), "\n", "; ")))
 		}
 		for i, target := range t.dependsOn {
-			if known[target] {
+			if known[t.dependsOnIDs[i]] {
 				continue
 			}
-			bare := object.Key{Group: target.Group, Kind: target.Kind, Name: target.Name}
-			if known[bare] {
-				// The kind is cluster-scoped, or the manifests have not been given their namespace yet.
-				t.dependsOn[i] = bare
-			} else if j := slices.IndexFunc(namesakes[target.Name], func(key object.Key) bool { return isSlipFor(target, key) }); j >= 0 {
+			if j := slices.IndexFunc(namesakes[target.Name], func(key object.Key) bool { return isSlipFor(target, key) }); j >= 0 {
 				meant := refs.Reference(namesakes[target.Name][j])
 				faults = append(faults, invalid(t.ref, "it depends on "+refs.Reference(target)+", which cannot exist; did you mean "+meant+"?"))
 			}
 		}
 	}
 	return faults
+}
+
+// settleReferences drops the namespace from each of t's references that finds a
+// manifest only without one. It returns the names in those that find none.
+func settleReferences(t *task, keys *keyIndex, known []bool) (missed []string) {
+	for i, id := range t.dependsOnIDs {
+		if known[id] {
+			continue
+		}
+		bare := t.dependsOn[i]
+		bare.Namespace = ""
+		if bareID, found := keys.find(bare); found && known[bareID] {
+			// The kind is cluster-scoped, or the manifests have not been given their namespace yet.
+			t.dependsOn[i], t.dependsOnIDs[i] = bare, bareID
+		} else {
+			missed = append(missed, bare.Name)
+		}
+	}
+	return missed
 }
 
 // isSlipFor reports a reference to key that lacks its namespace or its group, or has its kind in the wrong case.

@@ -3,6 +3,7 @@ package hooks
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -43,12 +44,36 @@ func byKind(a, b *task) int {
 	return cmp.Or(cmp.Compare(a.key.Kind, b.key.Kind), byName(a, b))
 }
 
-// byKindAndContent also orders objects of one name, so that the input's order never shows.
-func byKindAndContent(a, b *task) int {
-	if order := byKind(a, b); order != 0 {
-		return order
+// sortByKindAndContent also orders objects of one name, so that the input's order never shows.
+func sortByKindAndContent(tasks []*task) {
+	// Tasks are large. Nearly every comparison is settled by these fields, which lie close together.
+	type entry struct {
+		rank       int
+		kind, name string
+		task       *task
 	}
-	return cmp.Compare(object.Digest(a.obj), object.Digest(b.obj))
+	entries := make([]entry, len(tasks))
+	for i, t := range tasks {
+		entries[i] = entry{t.rank, t.key.Kind, t.key.Name, t}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		if a.kind != b.kind {
+			return strings.Compare(a.kind, b.kind)
+		}
+		if order := strings.Compare(a.name, b.name); order != 0 {
+			return order
+		}
+		if order := byName(a.task, b.task); order != 0 {
+			return order
+		}
+		return strings.Compare(object.Digest(a.task.obj), object.Digest(b.task.obj))
+	})
+	for i, e := range entries {
+		tasks[i] = e.task
+	}
 }
 
 func byName(a, b *task) int {

@@ -3,6 +3,7 @@ package hooks
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,6 +29,8 @@ type layout struct {
 	unpruned  []*task
 	obstacles map[object.Key][]Obstacle
 	faults    []*Diagnosis
+	// nodeOf finds a node by its [keyID] while a wave's graph is built. All waves share it, so that a small one costs little.
+	nodeOf []*node
 }
 
 // Argo CD cleans up when the operation ends; Helm, when each event does.
@@ -169,14 +172,20 @@ func (l *layout) addPhase(phase Phase) {
 	l.addCleanUp(phase, string(phase))
 }
 
-func wavesOf(tasks []*task) [][]*task {
-	tasks = slices.Clone(tasks)
-	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.wave, b.wave) })
-	return runsOf(tasks, func(a, b *task) bool { return a.wave == b.wave })
+// wavesOf returns the lowest wave first, and keeps the order within each.
+func wavesOf(tasks []*task) (waves [][]*task) {
+	byWave := map[int][]*task{}
+	for run := range eachRun(tasks, func(a, b *task) bool { return a.wave == b.wave }) {
+		byWave[run[0].wave] = append(byWave[run[0].wave], run...)
+	}
+	for _, wave := range slices.Sorted(maps.Keys(byWave)) {
+		waves = append(waves, byWave[wave])
+	}
+	return waves
 }
 
 func (l *layout) addWave(phase Phase, tasks []*task) {
-	rounds, faults := roundsOf(tasks, l.crdOf, l.obstacles)
+	rounds, faults := l.roundsOf(tasks)
 	l.faults = append(l.faults, faults...)
 	for _, round := range rounds {
 		l.addObstaclesTo(phase, round)

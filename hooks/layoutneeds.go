@@ -12,58 +12,78 @@ import (
 // linker tells each task of a finished layout what it has to wait for.
 type linker struct {
 	plan *Plan
-	// declared holds the manifests, and placed the tasks that write them, in order.
-	declared map[object.Key]*task
-	placed   map[object.Key][]*task
-	outside  map[object.Key]*task
+	// writers has an entry for each [keyID].
+	writers []writers
+}
+
+// writers are the tasks that have one key.
+type writers struct {
+	// declared is the manifest, and placed are the tasks that write it, in order.
+	declared *task
+	placed   []*task
+	// outside stands for the object once a task waits for it and none writes it.
+	outside *task
 }
 
 // linkNeeds returns a fault for each dependency on something that the plan writes too late.
-func linkNeeds(plan *Plan, tasks []*task) (faults []*Diagnosis) {
+func linkNeeds(plan *Plan, tasks []*task, keyCount int) (faults []*Diagnosis) {
 	if !slices.ContainsFunc(tasks, func(t *task) bool { return len(t.dependsOn) > 0 }) {
 		return nil
 	}
-	l := linker{plan, make(map[object.Key]*task, len(tasks)), make(map[object.Key][]*task, len(tasks)), map[object.Key]*task{}}
+	l := linker{plan, make([]writers, keyCount)}
 	for _, t := range tasks {
-		if l.declared[t.key] == nil || t.hook == nil {
-			l.declared[t.key] = t
+		if w := &l.writers[t.keyID]; w.declared == nil || t.hook == nil {
+			w.declared = t
 		}
 	}
 	writes := slices.DeleteFunc(slices.Clone(plan.stages), func(st *stage) bool { return !st.action.writes() })
+	edges := 0
 	for _, st := range writes {
-		for _, t := range st.tasks {
-			l.placed[t.key] = append(l.placed[t.key], t)
+		for i, t := range st.tasks {
+			if w := &l.writers[t.keyID]; w.placed == nil {
+				// Most objects are written once, and need no list of their own.
+				w.placed = st.tasks[i : i+1 : i+1]
+			} else {
+				w.placed = append(w.placed, t)
+			}
+			edges += len(t.needs) + len(t.dependsOn)
 		}
 	}
+	plan.dependencies = slices.Grow(plan.dependencies, edges)
 	for _, st := range writes {
 		for _, t := range st.tasks {
 			for _, inferred := range t.needs {
 				plan.dependencies = append(plan.dependencies, Dependency{Object: t.ref, On: inferred.target.ref, Inferred: true})
 			}
-			for _, key := range t.dependsOn {
-				if fault := l.link(st, t, key); fault != nil {
+			for i := range t.dependsOn {
+				if fault := l.link(st, t, i); fault != nil {
 					faults = append(faults, fault)
 				}
 			}
 		}
 	}
+	if len(plan.dependencies) == 0 {
+		plan.dependencies = nil
+	}
 	return faults
 }
 
-func (l *linker) link(st *stage, t *task, key object.Key) *Diagnosis {
-	target, later := l.writerOf(key, st, t)
-	switch declared := l.declared[key]; {
+// link makes t wait for the object at position i of its dependsOn.
+func (l *linker) link(st *stage, t *task, i int) *Diagnosis {
+	w := &l.writers[t.dependsOnIDs[i]]
+	target, later := w.around(st, t)
+	switch {
 	case target != nil:
 		target.awaited = true
 	case later != nil:
 		fault := invalid(t.ref, fmt.Sprintf("it depends on %s, which comes later: %s, and this one %s", later.ref, later.position(), t.position()))
 		fault.Remedy = "Move one of them to another wave or event, or remove the dependency."
 		return fault
-	case declared != nil && declared.hook != nil:
+	case w.declared != nil && w.declared.hook != nil:
 		// The hook is not due in this run.
 		return nil
 	default:
-		target = l.outsider(key)
+		target = l.outsider(w, t.dependsOn[i])
 	}
 	if target.neededBy == nil {
 		target.neededBy = t
@@ -73,9 +93,9 @@ func (l *linker) link(st *stage, t *task, key object.Key) *Diagnosis {
 	return nil
 }
 
-// writerOf returns the last task that writes an object before t, and one that writes it afterwards.
-func (l *linker) writerOf(key object.Key, st *stage, t *task) (before, later *task) {
-	for _, writer := range l.placed[key] {
+// around returns the last task that writes the object before t, and one that writes it afterwards.
+func (w *writers) around(st *stage, t *task) (before, later *task) {
+	for _, writer := range w.placed {
 		switch {
 		case (writer.phase == PhaseFailure) != (t.phase == PhaseFailure):
 			// A run that fails may have stopped anywhere.
@@ -88,15 +108,15 @@ func (l *linker) writerOf(key object.Key, st *stage, t *task) (before, later *ta
 	return before, later
 }
 
-func (l *linker) outsider(key object.Key) *task {
-	if l.outside[key] == nil {
+func (l *linker) outsider(w *writers, key object.Key) *task {
+	if w.outside == nil {
 		t := &task{obj: &unstructured.Unstructured{}, ref: unversioned(key), key: key, stage: outsideStage, index: len(l.plan.outside)}
-		if declared := l.declared[key]; declared != nil {
-			t.obj, t.ref = declared.obj, declared.ref
+		if w.declared != nil {
+			t.obj, t.ref = w.declared.obj, w.declared.ref
 		}
-		l.outside[key], l.plan.outside = t, append(l.plan.outside, t)
+		w.outside, l.plan.outside = t, append(l.plan.outside, t)
 	}
-	return l.outside[key]
+	return w.outside
 }
 
 func (t *task) position() string {

@@ -4,10 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/refs"
 )
 
 // A wave writes its Namespaces and CRDs, then its supporting hooks and ordinary
@@ -16,121 +13,158 @@ import (
 
 // waveGraph holds the dependencies among the tasks of one wave.
 type waveGraph struct {
-	needs map[*task][]need
-	// sorted has each task after all that it needs.
-	sorted []*task
-	// path holds the tasks that are being visited, and depth their positions in it, plus one.
-	path  []*task
-	depth map[*task]int
-	round map[*task]int
-	// obstacles are pruned between rounds.
-	obstacles map[object.Key][]Obstacle
+	nodes []node
+	// sorted has each node after all that it needs.
+	sorted []*node
+	// path holds the nodes that are being visited.
+	path []*node
 }
+
+// node holds all that the search needs of a task. The search jumps about, and tasks are too large to stay in the processor's cache.
+type node struct {
+	task  *task
+	needs []edge
+	// place is the task's part of a round.
+	place int
+	// depth is the node's position in the path plus one, or zero if it is not there.
+	depth int
+	// round counts once the node is done.
+	round int
+	done  bool
+	// hasDependencies says that the manifest names some, in this wave or not.
+	hasDependencies bool
+	// isBlocked says that obstacles must be pruned first, which happens between rounds.
+	isBlocked bool
+	isNeeded  bool
+}
+
+type edge struct {
+	target   *node
+	inferred bool
+}
+
+// isWeak reports a dependency that gives way in a cycle. Nothing can exist without its Namespace or CRD, so those never do.
+func (e edge) isWeak() bool { return e.inferred && e.target.place != placeOfFoundation }
 
 // roundsOf divides a wave. Within a round, each task follows what it needs.
 // The faults are the cycles, whose dependencies then do not count.
-func roundsOf(tasks []*task, crdOf map[schema.GroupKind]object.Key, obstacles map[object.Key][]Obstacle) (rounds [][]*task, faults []*Diagnosis) {
+func (l *layout) roundsOf(tasks []*task) (rounds [][]*task, faults []*Diagnosis) {
 	if !slices.ContainsFunc(tasks, func(t *task) bool { return len(t.dependsOn) > 0 }) {
 		return [][]*task{tasks}, nil
 	}
-	g := newWaveGraph(tasks, crdOf)
-	g.obstacles = obstacles
-	for _, t := range tasks {
-		for cycle := g.visit(t); cycle != nil; cycle = g.visit(t) {
-			faults = append(faults, describeCycle(cycle.tasks))
-			for _, member := range cycle.tasks {
-				member.dependsOn, g.needs[member] = nil, nil
+	g := l.newWaveGraph(tasks)
+	last := 0
+	for i := range g.nodes {
+		n := &g.nodes[i]
+		for found := g.visit(n); found != nil; found = g.visit(n) {
+			faults = append(faults, found.describe())
+			for _, member := range found {
+				member.task.dependsOn, member.needs = nil, nil
 			}
 		}
+		last = max(last, n.round)
+		for _, e := range n.needs {
+			e.target.isNeeded = true
+		}
 	}
-	last, isNeeded := 0, map[*task]bool{}
-	for _, t := range g.sorted {
-		last = max(last, g.round[t])
-		for _, n := range g.needs[t] {
-			if isNeeded[n.target] = true; n.inferred && !n.target.isFoundation() {
-				t.needs = append(t.needs, n)
+	for i := range g.nodes {
+		n, t := &g.nodes[i], tasks[i]
+		for _, e := range n.needs {
+			if e.isWeak() {
+				t.needs = append(t.needs, need{e.target.task, true})
 			}
+		}
+		// A Job may rely on any object of its wave, and a webhook on any to answer it.
+		if t.trails = !n.isNeeded && (t.hook != nil && t.hasResult() || t.hook == nil && t.rank > otherKindsRank()); t.trails {
+			n.round = last
 		}
 	}
 	rounds = make([][]*task, last+1)
-	for _, t := range g.sorted {
-		round := g.round[t]
-		// A Job may rely on any object of its wave, and a webhook on any to answer it.
-		if t.trails = !isNeeded[t] && (t.hook != nil && t.hasResult() || t.hook == nil && t.rank > otherKindsRank()); t.trails {
-			round = last
-		}
-		rounds[round] = append(rounds[round], t)
+	for _, n := range g.sorted {
+		rounds[n.round] = append(rounds[n.round], n.task)
 	}
 	return rounds, faults
 }
 
-func newWaveGraph(tasks []*task, crdOf map[schema.GroupKind]object.Key) *waveGraph {
-	size := len(tasks)
-	g := &waveGraph{needs: make(map[*task][]need, size), depth: map[*task]int{}, round: make(map[*task]int, size)}
-	byKey := make(map[object.Key]*task, size)
-	for _, t := range tasks {
-		if byKey[t.key] == nil || t.hook == nil {
-			byKey[t.key] = t
+func (l *layout) newWaveGraph(tasks []*task) *waveGraph {
+	g := &waveGraph{nodes: make([]node, len(tasks)), sorted: make([]*node, 0, len(tasks))}
+	if l.nodeOf == nil {
+		l.nodeOf = make([]*node, l.keyCount)
+	}
+	foundations := map[object.Key]keyID{}
+	for i, t := range tasks {
+		g.nodes[i] = node{task: t, place: t.placeInRound(), hasDependencies: len(t.dependsOn) > 0, isBlocked: len(l.obstacles[t.key]) > 0}
+		if l.nodeOf[t.keyID] == nil || t.hook == nil {
+			l.nodeOf[t.keyID] = &g.nodes[i]
+		}
+		if t.isFoundation() {
+			foundations[t.key] = t.keyID
 		}
 	}
-	for _, t := range tasks {
-		var needs []need
-		for _, key := range t.dependsOn {
-			if target := byKey[key]; target != nil {
-				needs = append(needs, need{target: target})
+	var uses []keyID
+	for i, t := range tasks {
+		n, named := &g.nodes[i], t.dependsOnIDs[:len(t.dependsOn)]
+		for _, id := range named {
+			if target := l.nodeOf[id]; target != nil {
+				n.needs = append(n.needs, edge{target: target})
+			}
+		}
+		uses = append(uses[:0], t.uses...)
+		for _, key := range []object.Key{l.crdOf[t.key.GroupKind()], {Kind: "Namespace", Name: t.key.Namespace}} {
+			if id, found := foundations[key]; found {
+				uses = append(uses, id)
 			}
 		}
 		// The order of kinds puts these first, unless they have to wait themselves.
-		for _, key := range append(refs.Needed(t.obj), crdOf[t.key.GroupKind()], object.Key{Kind: "Namespace", Name: t.key.Namespace}) {
-			if target := byKey[key]; target != nil && len(target.dependsOn) > 0 && !slices.Contains(t.dependsOn, key) {
-				needs = append(needs, need{target, true})
+		for _, id := range uses {
+			if target := l.nodeOf[id]; target != nil && target.hasDependencies && !slices.Contains(named, id) {
+				n.needs = append(n.needs, edge{target, true})
 			}
 		}
-		g.needs[t] = needs
+	}
+	for _, t := range tasks {
+		l.nodeOf[t.keyID] = nil
 	}
 	return g
 }
 
-// cycle is a chain of tasks, of which each needs the next and the last needs the first.
-type cycle struct{ tasks []*task }
+// cycle is a chain of nodes, of which each needs the next and the last needs the first.
+type cycle []*node
 
-// visit gives t its round, after all that it needs. A cycle with an inferred link
+// visit gives n its round, after all that it needs. A cycle with an inferred link
 // is broken there, since the author's word counts for more. Any other is returned.
-func (g *waveGraph) visit(t *task) *cycle {
-	if _, done := g.round[t]; done {
+func (g *waveGraph) visit(n *node) cycle {
+	if n.done {
 		return nil
 	}
-	if at := g.depth[t]; at > 0 {
-		return &cycle{slices.Clone(g.path[at-1:])}
+	if n.depth > 0 {
+		return slices.Clone(g.path[n.depth-1:])
 	}
-	g.path = append(g.path, t)
-	g.depth[t] = len(g.path)
-	defer func() {
-		g.path = g.path[:len(g.path)-1]
-		delete(g.depth, t)
-	}()
+	g.path = append(g.path, n)
+	n.depth = len(g.path)
+	defer func() { g.path, n.depth = g.path[:len(g.path)-1], 0 }()
 	round := 0
-	for i := 0; i < len(g.needs[t]); i++ {
-		n := g.needs[t][i]
-		switch found := g.visit(n.target); {
-		case found == nil && len(g.obstacles[t.key]) > 0:
-			round = max(round, g.round[n.target]+1)
+	for i := 0; i < len(n.needs); i++ {
+		e := n.needs[i]
+		switch found := g.visit(e.target); {
+		case found == nil && n.isBlocked:
+			round = max(round, e.target.round+1)
 		case found == nil:
-			round = max(round, g.round[n.target]+roundsBetween(n.target, t))
-		case n.inferred && !n.target.isFoundation() && g.depth[t] >= g.depth[found.tasks[0]] && g.depth[found.tasks[0]] > 0:
-			g.needs[t] = slices.Delete(g.needs[t], i, i+1)
+			round = max(round, e.target.round+roundsBetween(e.target, n))
+		case e.isWeak() && n.depth >= found[0].depth && found[0].depth > 0:
+			n.needs = slices.Delete(n.needs, i, i+1)
 			i--
 		default:
 			return found
 		}
 	}
-	g.round[t], g.sorted = round, append(g.sorted, t)
+	n.round, n.done, g.sorted = round, true, append(g.sorted, n)
 	return nil
 }
 
 // roundsBetween is 0 if one round can hold both the target and a task that needs it, and 1 otherwise.
-func roundsBetween(target, t *task) int {
-	switch first, second := target.placeInRound(), t.placeInRound(); {
+func roundsBetween(target, n *node) int {
+	switch first, second := target.place, n.place; {
 	case first == placeOfOrdinary && second == placeOfOrdinary:
 		return 0
 	case first < second && (first != placeOfBuiltInHook || second != placeOfCustomHook):
@@ -161,16 +195,17 @@ func (t *task) placeInRound() int {
 	return placeOfBuiltInHook
 }
 
-func describeCycle(tasks []*task) *Diagnosis {
+func (c cycle) describe() *Diagnosis {
 	const mostNamed = 20
 	var names []string
-	for _, t := range tasks[1:min(len(tasks), mostNamed)] {
-		names = append(names, t.ref.String())
+	for _, n := range c[1:min(len(c), mostNamed)] {
+		names = append(names, n.task.ref.String())
 	}
-	if len(tasks) > mostNamed {
+	if len(c) > mostNamed {
 		names = append(names, "others")
 	}
-	fault := invalid(tasks[0].ref, "its dependencies form a cycle: it depends on "+strings.Join(append(names, tasks[0].ref.String()), ", which depends on "))
+	first := c[0].task.ref
+	fault := invalid(first, "its dependencies form a cycle: it depends on "+strings.Join(append(names, first.String()), ", which depends on "))
 	fault.Remedy = "Remove one of them."
 	return fault
 }

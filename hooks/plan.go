@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/redact"
 	"github.com/keelson-sdk/keelson/internal/refs"
 )
 
@@ -174,6 +173,7 @@ const outsideStage = -1
 
 type task struct {
 	role
+	reading
 	obj  *unstructured.Unstructured
 	ref  Ref
 	key  object.Key
@@ -248,20 +248,25 @@ func NewPlan(objects []*unstructured.Unstructured, op Operation, opts PlanOption
 	if opts.Dialect != "" && opts.Dialect != Helm && opts.Dialect != ArgoCD {
 		return nil, fmt.Errorf("unknown dialect %q; use helm or argocd", opts.Dialect)
 	}
-	tasks, inputErr := readTasks(objects, opts.Dialect)
+	keys := newKeyIndex(len(objects) + len(opts.Funcs))
+	tasks, inputErr := readTasks(objects, opts, keys)
 	prunes, pruneErr := readPrunes(opts.Prune, opts.PruneTargets, opts.Dialect)
 	skips, skipErr := newSkipper(opts.SkipHooks, op)
 	funcs, funcErr := readFuncs(opts.Funcs, opts.Dialect)
 	if err := errors.Join(inputErr, pruneErr, skipErr, funcErr); err != nil {
 		return nil, err
 	}
+	for _, t := range funcs {
+		keys.addTask(t)
+		t.manifestDigest = t.digest()
+	}
 	tasks = append(tasks, funcs...)
 
-	input := &planInput{operation: op, opts: opts, tasks: tasks, prunes: prunes, skips: skips}
+	input := &planInput{operation: op, opts: opts, tasks: tasks, prunes: prunes, skips: skips, keyCount: keys.size()}
 	if opts.Revision == "" {
 		input.opts.Revision, input.syncContent = revisionsOf(tasks, op)
 	}
-	faults := checkReferences(tasks)
+	faults := checkReferences(tasks, keys)
 	plan, misordered := input.layOut(nil)
 	var errs []error
 	for _, fault := range append(faults, misordered...) {
@@ -280,7 +285,7 @@ func NewPlan(objects []*unstructured.Unstructured, op Operation, opts PlanOption
 
 // noteContent keeps the Secrets, whose values are masked, and the CRDs, which tell how to judge health.
 func (p *Plan) noteContent(t *task) {
-	if redact.IsSecret(t.obj) {
+	if t.isSecret {
 		p.secrets = append(p.secrets, t.obj)
 	} else if t.key.IsCRD() {
 		p.crds = append(p.crds, t.obj)
@@ -289,18 +294,21 @@ func (p *Plan) noteContent(t *task) {
 
 // revisionsOf sums up all the objects and, for a sync, those that take part in one.
 func revisionsOf(tasks []*task, op Operation) (revision, syncContent string) {
-	var all, ofSync []string
-	for _, t := range tasks {
-		digest := t.digest()
-		inSync := func(trig trigger) bool { return slices.ContainsFunc(trig.operations, Operation.applies) }
-		if all = append(all, digest); len(t.triggers) == 0 || slices.ContainsFunc(t.triggers, inSync) {
-			ofSync = append(ofSync, digest)
+	inSync := func(trig trigger) bool { return slices.ContainsFunc(trig.operations, Operation.applies) }
+	all, ofSync := make([]string, len(tasks)), make([]string, 0, len(tasks))
+	for i, t := range tasks {
+		if all[i] = t.manifestDigest; len(t.triggers) == 0 || slices.ContainsFunc(t.triggers, inSync) {
+			ofSync = append(ofSync, t.manifestDigest)
 		}
 	}
-	if op.applies() {
-		syncContent = object.Revision(ofSync)
+	revision = object.Revision(all)
+	switch {
+	case !op.applies():
+		return revision, ""
+	case len(ofSync) == len(all):
+		return revision, revision
 	}
-	return object.Revision(all), syncContent
+	return revision, object.Revision(ofSync)
 }
 
 func (p *Plan) sumUp() string {

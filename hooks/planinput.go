@@ -3,43 +3,57 @@ package hooks
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/envvars"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/ownership"
+	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
+// reading is what the layout needs to know of a manifest, besides its role. It is
+// gathered in one visit: the manifests of a large release do not fit in the
+// processor's cache, so each further pass would fetch them from memory again.
+type reading struct {
+	keyID    keyID
+	isSecret bool
+	// repeatsEnv says that a container has an env name more than once.
+	repeatsEnv bool
+	// dependsOnIDs has the ID of each key in dependsOn. It means nothing once dependsOn is cleared.
+	dependsOnIDs []keyID
+	// uses is what [refs.Needed] lists. It is left out if no manifest has a dependency.
+	uses []keyID
+	// manifestDigest is left out if the host names the revision.
+	manifestDigest string
+}
+
 // readTasks checks every object, and returns them in an order that does not
-// depend on the input's.
-func readTasks(objects []*unstructured.Unstructured, forced Dialect) ([]*task, error) {
+// depend on the input's. It adds their keys, and those that they refer to, to keys.
+func readTasks(objects []*unstructured.Unstructured, opts PlanOptions, keys *keyIndex) ([]*task, error) {
 	var faults []error
 	tasks := make([]*task, 0, len(objects))
+	// The first tasks, up to withUses, have their uses filled in.
+	withUses := 0
 	for i, obj := range objects {
-		t, err := identify(obj, i)
+		t, err := readTask(obj, i, opts)
 		if err != nil {
 			faults = append(faults, err)
 			continue
 		}
-		if t.role, err = readRole(t.obj, forced); err != nil {
-			faults = append(faults, invalid(t.ref, strings.ReplaceAll(err.Error(), "\n", "; ")))
-			continue
+		keys.addTask(t)
+		if tasks = append(tasks, t); withUses > 0 || len(t.dependsOn) > 0 {
+			for ; withUses < len(tasks); withUses++ {
+				keys.addUses(tasks[withUses])
+			}
 		}
-		if t.obj.GetName() == "" {
-			t.id = object.Digest(t.obj)[:16]
-		}
-		if t.hook == nil && t.generatesName() {
-			// Named by its content, the object stays the same from one run to the next.
-			t.ref.Name = object.GeneratedName(t.ref.Name, object.Digest(t.obj))
-			t.obj, t.key, t.id = object.With(t.obj, t.ref.Name, "metadata", "name"), t.ref.key(), ""
-		}
-		tasks = append(tasks, t)
 	}
-	slices.SortFunc(tasks, byKindAndContent)
-	for _, namesakes := range runsOf(tasks, func(a, b *task) bool { return a.key == b.key && a.generatesName() == b.generatesName() }) {
+	sortByKindAndContent(tasks)
+	for namesakes := range eachRun(tasks, func(a, b *task) bool { return a.keyID == b.keyID && a.generatesName() == b.generatesName() }) {
 		if namesakes[0].generatesName() {
 			for i, t := range namesakes {
 				t.id = strconv.Itoa(i + 1)
@@ -49,6 +63,30 @@ func readTasks(objects []*unstructured.Unstructured, forced Dialect) ([]*task, e
 		}
 	}
 	return tasks, errors.Join(faults...)
+}
+
+func readTask(obj *unstructured.Unstructured, index int, opts PlanOptions) (*task, error) {
+	t, err := identify(obj, index)
+	if err != nil {
+		return nil, err
+	}
+	if t.role, err = readRole(t.obj, opts.Dialect); err != nil {
+		return nil, invalid(t.ref, strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	if t.obj.GetName() == "" {
+		t.id = object.Digest(t.obj)[:16]
+	}
+	if t.hook == nil && t.generatesName() {
+		// Named by its content, the object stays the same from one run to the next.
+		t.ref.Name = object.GeneratedName(t.ref.Name, object.Digest(t.obj))
+		t.obj, t.key, t.id = object.With(t.obj, t.ref.Name, "metadata", "name"), t.ref.key(), ""
+	}
+	_, repeats := envvars.WithoutRepeats(t.obj.Object)
+	t.isSecret, t.repeatsEnv = redact.IsSecret(t.obj), len(repeats) > 0
+	if opts.Revision == "" {
+		t.manifestDigest = t.digest()
+	}
+	return t, nil
 }
 
 func identify(obj *unstructured.Unstructured, index int) (*task, error) {
@@ -135,7 +173,7 @@ func readPrunes(objects []*unstructured.Unstructured, targets []PruneTarget, for
 		t.target.UID = t.obj.GetUID()
 		prunes = append(prunes, t)
 	}
-	slices.SortFunc(prunes, byKindAndContent)
+	sortByKindAndContent(prunes)
 	return slices.CompactFunc(prunes, func(a, b *task) bool { return a.key == b.key }), errors.Join(faults...)
 }
 
@@ -145,14 +183,21 @@ func invalid(ref Ref, message string) *Diagnosis {
 
 // runsOf splits tasks wherever two neighbours do not belong together.
 func runsOf(tasks []*task, together func(a, b *task) bool) [][]*task {
-	var runs [][]*task
-	for start, end := 0, 1; start < len(tasks); end++ {
-		if end == len(tasks) || !together(tasks[start], tasks[end]) {
-			runs = append(runs, tasks[start:end:end])
+	return slices.Collect(eachRun(tasks, together))
+}
+
+func eachRun(tasks []*task, together func(a, b *task) bool) iter.Seq[[]*task] {
+	return func(yield func([]*task) bool) {
+		for start, end := 0, 1; start < len(tasks); end++ {
+			if end < len(tasks) && together(tasks[start], tasks[end]) {
+				continue
+			}
+			if !yield(tasks[start:end:end]) {
+				return
+			}
 			start = end
 		}
 	}
-	return runs
 }
 
 // skipper is [SkipHooks] for one operation.

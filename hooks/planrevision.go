@@ -11,6 +11,8 @@ type planInput struct {
 	syncContent   string
 	tasks, prunes []*task
 	skips         skipper
+	// keyCount is one more than the highest [keyID] in tasks.
+	keyCount int
 	// firstOrder asks for the order of the first Keelson, which knew no dependencies and pruned before it awaited health.
 	firstOrder bool
 }
@@ -22,13 +24,16 @@ func (in *planInput) layOut(reused map[hookIdentity]string) (*Plan, []*Diagnosis
 		operation: in.operation, revision: in.opts.Revision, syncContent: in.syncContent, input: in,
 		repairs: in.opts.Repair != nil, finishesInstall: in.opts.FinishInstall, secrets: slices.Clone(in.opts.Secrets),
 	}
+	var repeating []*task
 	for _, t := range in.tasks {
-		plan.noteContent(t)
+		if plan.noteContent(t); t.repeatsEnv {
+			repeating = append(repeating, t)
+		}
 	}
 	l := layout{plan: plan, planInput: in, reused: reused, due: newDueHooks(in.tasks, in.operation, in.opts)}
 	l.build()
-	faults := slices.Concat(l.faults, linkNeeds(plan, in.tasks))
-	plan.warnings = slices.Concat(plan.warnings, needWarnings(plan, in.tasks), repeatWarnings(in.tasks))
+	faults := slices.Concat(l.faults, linkNeeds(plan, in.tasks, in.keyCount))
+	plan.warnings = slices.Concat(plan.warnings, needWarnings(plan, in.tasks), repeatWarnings(repeating))
 	plan.digest = plan.sumUp()
 	return plan, faults
 }

@@ -3,21 +3,13 @@ package refs
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 )
-
-// A reference is GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME. The
-// names of roles may hold almost any character.
-var reference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([a-z0-9.-]*)/(?:namespaces/([a-z0-9-]+)/)?([A-Z][A-Za-z0-9-]*)/([^/\s]+)$`)
-})
 
 // DependsOn returns the objects that obj's depends-on annotation names. With an
 // error for those references that are malformed, it still returns the others.
@@ -31,18 +23,38 @@ func DependsOn(obj *unstructured.Unstructured) (targets []object.Key, err error)
 		if item = strings.TrimSpace(item); item == "" {
 			continue
 		}
-		parts := reference().FindStringSubmatch(item)
-		if parts == nil || !isGroup(parts[1]) {
+		key, ok := parseReference(item)
+		if !ok {
 			err = errors.Join(err, fmt.Errorf("%s has the malformed reference %q; write GROUP/namespaces/NAMESPACE/Kind/NAME, "+
 				"or GROUP/Kind/NAME for a cluster-scoped object, with no version and with nothing for the core group", object.DependsOnAnnotation, item))
 			continue
 		}
-		if key := (object.Key{Group: parts[1], Namespace: parts[2], Kind: parts[3], Name: parts[4]}); !seen[key] {
+		if !seen[key] {
 			seen[key], targets = true, append(targets, key)
 		}
 	}
 	return targets, err
 }
+
+// parseReference reads GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME.
+// The names of roles may hold almost any character.
+func parseReference(text string) (key object.Key, ok bool) {
+	key.Group, text, _ = strings.Cut(text, "/")
+	text, isNamespaced := strings.CutPrefix(text, "namespaces/")
+	if isNamespaced {
+		key.Namespace, text, _ = strings.Cut(text, "/")
+	}
+	key.Kind, key.Name, _ = strings.Cut(text, "/")
+
+	const lower, upper = "abcdefghijklmnopqrstuvwxyz0123456789-", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	hasGroup := consistsOf(key.Group, lower+".") && isGroup(key.Group)
+	hasNamespace := key.Namespace != "" && consistsOf(key.Namespace, lower)
+	hasKind := key.Kind != "" && consistsOf(key.Kind[:1], upper) && consistsOf(key.Kind, lower+upper)
+	hasName := key.Name != "" && !strings.ContainsAny(key.Name, "/ \t\n\f\r")
+	return key, hasGroup && hasNamespace == isNamespaced && hasKind && hasName
+}
+
+func consistsOf(text, alphabet string) bool { return strings.TrimLeft(text, alphabet) == "" }
 
 // isGroup tells a group from a version or the word "core" in its place. All other groups have a dot.
 func isGroup(name string) bool {

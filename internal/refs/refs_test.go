@@ -96,3 +96,14 @@ func TestReferencesAreReadAsTheyAreWritten(t *testing.T) {
 		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }
+
+func TestMalformedReferences(t *testing.T) {
+	for _, text := range []string{
+		"Secret", "/Secret", "/Secret/", "//a", "/secret/a", "/9Secret/a", "/Se_cret/a", "/Secret/a/b", "/Secret/a b", "/Secret/a\tb",
+		"v1/Secret/a", "Example.com/Widget/a", "/namespaces/a", "/namespaces/shop/Secret", "/namespaces//Secret/a", "/namespaces/Shop/Secret/a",
+	} {
+		if key, ok := parseReference(text); ok {
+			t.Errorf("%q is read as %#v", text, key)
+		}
+	}
+}
