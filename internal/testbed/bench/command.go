@@ -33,7 +33,7 @@ func benchCommand(ctx context.Context, l *lab) error {
 	for _, command := range []struct{ name, program, flags string }{
 		{"keelson diff", path, ""},
 		{"kubectl diff --server-side", "kubectl", "--server-side"},
-		{"the same, 8 at once", "kubectl", fmt.Sprint("--server-side --concurrency ", concurrency)},
+		{fmt.Sprintf("the same, %d at once", concurrency), "kubectl", fmt.Sprint("--server-side --concurrency ", concurrency)},
 	} {
 		diff := func(ctx context.Context, file string) (string, error) {
 			args := []string{"diff", "--field-manager", fieldManager, "-f", file}

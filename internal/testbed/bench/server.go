@@ -24,7 +24,7 @@ const (
 	// fieldManager is the same for every contender, so that all are asked the same question.
 	fieldManager = diff.DefaultFieldManager
 	// concurrency is Keelson's default, and is given to each peer that has such a setting.
-	concurrency = 8
+	concurrency = 16
 	patience    = 5 * time.Minute
 )
 
