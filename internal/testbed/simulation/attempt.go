@@ -83,7 +83,9 @@ type attempt struct {
 	series int
 	// number counts attempts in the whole simulation.
 	number int
-	slots  []*slot
+	// run is its number in the state, which a restored record gives out again.
+	run   int
+	slots []*slot
 	// revision is its number in the history, and goodBefore the sync that had last succeeded when this one did.
 	revision   int
 	goodBefore *attempt
@@ -109,7 +111,7 @@ type attempt struct {
 
 func (w *world) newAttempt(op *operation, state snapshot) *attempt {
 	a := &attempt{
-		operation: op, items: op.items, number: len(w.attempts) + 1, startedAt: w.cluster.Now().Truncate(time.Microsecond),
+		operation: op, items: op.items, number: len(w.attempts) + 1, run: state.Run, startedAt: w.cluster.Now().Truncate(time.Microsecond),
 		cleaned: map[sweep]*slot{}, refusals: map[string]int{},
 	}
 	a.hadSteps = state.Outcome == ""
@@ -151,9 +153,11 @@ func (w *world) newAttempt(op *operation, state snapshot) *attempt {
 }
 
 // hasExpired reports an ordinary Job that has run in this version, and so need not run again.
+// One that went while nobody watched counts, since to repeat its work would be worse than not to know.
 func (w *world) hasExpired(it *item) bool {
 	return slices.ContainsFunc(w.lives, func(l *life) bool {
-		return l.id == it.id && l.slot != nil && l.slot.version == it.version && l.succeeded
+		return l.id == it.id && l.slot != nil && l.slot.version == it.version &&
+			(l.succeeded || l.presumed && !l.seenFailed && !w.current(l.ref).isPresent())
 	})
 }
 

@@ -90,7 +90,7 @@ func (d *driver) afterCachedStep(next time.Duration, err error) time.Duration {
 	}
 	// Pods are not watched, so the step may have gone by the list that it last got.
 	d.disturbed = d.disturbed || slices.ContainsFunc(d.given.Waits, func(why hooks.Diagnosis) bool {
-		return why.Reason == hooks.ReasonOldPodsRunning
+		return why.Reason == hooks.ReasonOldPodsRunning || why.Reason == hooks.ReasonCollectorStalled
 	})
 	if !d.sawOldCopy {
 		return next

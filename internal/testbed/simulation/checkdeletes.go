@@ -77,8 +77,10 @@ func (d *driver) makesWay(it *item, l *life) bool {
 
 // abandons reports the deletion of a Job or Pod that was never started, by a run that is ending.
 func (d *driver) abandons(l *life) bool {
+	// A Job that its queue admitted, and that was suspended before the engine saw so, looks like one that still waits its turn.
+	seemsQueued := l.isQueued() && l.paused && object.Annotation(l.obj, object.GatedAnnotation) != ""
 	return d.given.Failure != nil && l.isWorkload() && l.slot != nil && l.slot.attempt == d.given.attempt &&
-		l.slot.started != l && !mayRun(l.obj) && !l.slot.suspended
+		(l.slot.started != l || seemsQueued) && !mayRun(l.obj) && !l.slot.suspended
 }
 
 // isDue is the table of delete policies. Helm goes by the hook's own result, Argo CD by the operation's.
@@ -150,7 +152,7 @@ func (d *driver) checkPrune(l *life) {
 	d.require(l.slot != nil && l.isOurs(), prunesOnlyOurs, "%s was pruned, and is someone else's", l)
 	d.require(!l.isKept(), keptStays, "%s was pruned although it is kept", l)
 	d.require(d.given.Failure == nil, inOrder, "%s was pruned after a failure", l)
-	d.require(!d.throughApply || d.given.record.lists(l), prunesOnlyOurs, "%s was pruned, and is not in the inventory", l)
+	d.require(!d.throughApply || d.given.record.lists(l) || d.isSavedHook(l), prunesOnlyOurs, "%s was pruned, and is not in the inventory", l)
 	if d.throughApply && a.applies() && !a.allowEmpty {
 		d.require(slices.ContainsFunc(a.items, func(it *item) bool { return !it.isHook() }), keptStays, "%s was pruned by manifests that hold no ordinary object", l)
 	}
@@ -161,6 +163,13 @@ func (d *driver) checkPrune(l *life) {
 			d.require(s.isDone(), supportStays, "%s was removed before it had run", s)
 		}
 	}
+}
+
+// isSavedHook reports a test or delete hook that a delete knows from the manifests in a restored
+// record. The run that wrote it, and so listed it, may be one that the record has lost.
+func (d *driver) isSavedHook(l *life) bool {
+	it := d.given.attempt.find(l.id)
+	return d.recordRestored && d.given.Operation == hooks.Delete && it != nil && len(it.phases(hooks.Test))+len(it.phases(hooks.Delete)) > 0
 }
 
 func (w *world) isSpared(state hooks.State, l *life) bool {

@@ -30,6 +30,11 @@ func (d *driver) checkEnd(next snapshot) {
 			d.checkExpiry(next, l)
 		}
 	}
+	for _, l := range d.lives {
+		if s := a.slot(l.id, hooks.PhaseMain); a.noWait && s != nil && !s.isHook() && s.expires && l.slot != nil && l.slot.version == s.version {
+			l.presumed = true
+		}
+	}
 }
 
 func isReported(state hooks.State, ref hooks.Ref) bool {
@@ -44,6 +49,10 @@ func (d *driver) checkSurvivor(next snapshot, h hooks.HookState) {
 	}
 	if d.recordRestored && next.Outcome == hooks.Failed && next.Cursor.Newest > 0 {
 		// A run that meets a later one's marks leaves its cleanup to the retry.
+		return
+	}
+	if d.recordRestored && l.released && l.slot.attempt != s.attempt && l.slot.attempt.run >= next.Run {
+		// By its mark, what a lost run wrote is not an earlier run's, and doubt never deletes.
 		return
 	}
 	// An Argo CD policy also takes what an earlier run left of a hook that was not reached.
@@ -87,6 +96,12 @@ func (w *world) checkConverged(op *operation) {
 	if why := state.Failure; why != nil && w.stalled && why.TimedOut && (why.Reason == hooks.ReasonCollectorStalled || why.Reason == hooks.ReasonOldPodsRunning) {
 		// Only the collector stops the pods of a deleted Job, and two runs must not overlap.
 		return
+	}
+	if why := state.Failure; why != nil && w.stalled && why.TimedOut && why.Reason == hooks.ReasonFinalizer {
+		if l := w.current(why.Object); l != nil && slices.Equal(lastingFinalizers(l.obj), []string{"orphan"}) {
+			// Only the collector lifts that finalizer, and the engine must not delete the object again.
+			return
+		}
 	}
 	w.require(state.Outcome == hooks.Succeeded, converges, "the final %s ended as %s: %v", op.kind, state.Outcome, state.Failure)
 	if w.misled {

@@ -64,7 +64,8 @@ func (d *driver) checkSave(next snapshot) {
 	}
 	if next.Outcome != "" {
 		d.checkEnd(next)
-	} else {
+	} else if !reflect.DeepEqual(old.State, next.State) {
+		// A save of the inventory alone carries the waits of an earlier step, which were judged then.
 		d.checkWaits(next.State)
 	}
 }

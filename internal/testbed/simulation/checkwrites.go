@@ -34,7 +34,20 @@ func (d *driver) checkCall(call applytest.Call) {
 func (d *driver) checkRefusal(call applytest.Call) {
 	if a := d.given.attempt; a != nil && d.given.Outcome == "" && !d.rival && call.Ref.Name != "" {
 		a.refusals[call.String()]++
+		d.counted = append(d.counted, countedRefusal{a, call.String()})
 		d.require(a.refusals[call.String()] <= 6*(retryLimit+2), boundedCalls, "%s was refused %d times", call, a.refusals[call.String()])
+	}
+}
+
+type countedRefusal struct {
+	attempt *attempt
+	call    string
+}
+
+// uncountRefusals is for a call that returned an error. How often that is repeated is for the host to decide.
+func (d *driver) uncountRefusals() {
+	for _, refusal := range d.counted {
+		refusal.attempt.refusals[refusal.call]--
 	}
 }
 
@@ -107,6 +120,9 @@ func (d *driver) checkWrite(l *life, before, after *unstructured.Unstructured) {
 	}
 	// An ordinary Job's time to live is restored by an apply, which is cleanup.
 	cleanup := before != nil && l.kind == "Job" && l.carries(it) && tree.Equal(object.Field(before.Object, "spec", "template"), object.Field(after.Object, "spec", "template"))
+	if cleanup && l.failed && it.expires && !it.isHook() {
+		d.failedJob = l
+	}
 	if !restored && !cleanup {
 		d.require((d.given.Failure != nil) == (s.phase == hooks.PhaseFailure), inOrder, "%s was written, and the saved failure is %v", s, d.given.Failure)
 		d.checkPredecessors(s)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"syscall"
@@ -34,6 +35,8 @@ type driver struct {
 	loaded, overtaken bool
 	// refused says that some call, in any of its steps, got an injected error.
 	refused bool
+	// counted are those of its refusals that count against a run's retries.
+	counted []countedRefusal
 	// wrote says that it has made a write or a save, in any of its steps.
 	wrote bool
 	// readOnly is set for a call that must not write.
@@ -60,6 +63,8 @@ type stepLog struct {
 	saves     int
 	// sawOldCopy says that the cache has lagged.
 	sawOldCopy bool
+	// failedJob is an ordinary Job that had failed when the step gave it its time to live back.
+	failedJob *life
 	// unanswered are the lists whose last answer was a false one.
 	unanswered []hooks.Ref
 }
@@ -123,6 +128,9 @@ func (d *driver) save(state hooks.State, r *record) error {
 		d.checkRecord(r)
 		d.noteHistory(&next)
 	}
+	if !reflect.DeepEqual(d.saved.State, state) {
+		d.settleStep()
+	}
 	d.saved, d.given, d.history = next, next, append(d.history, next)
 	d.saves, d.wrote = d.saves+1, true
 	if d.blocking {
@@ -132,6 +140,19 @@ func (d *driver) save(state hooks.State, r *record) error {
 		return d.crash("after saving")
 	}
 	return nil
+}
+
+// settleStep is told that a step's state is saved. What the step created is now the
+// run's, so to delete it is no longer to take it back, and what the step saw is known.
+func (d *driver) settleStep() {
+	for _, l := range d.lives {
+		if l.creator == d {
+			l.creator = nil
+		}
+	}
+	if d.failedJob != nil && !d.disturbed {
+		d.failedJob.seenFailed = true
+	}
 }
 
 // call makes one request through every fault that can befall it.

@@ -181,7 +181,8 @@ func (d *driver) operationOf(next snapshot) *operation {
 	if next.record == nil || next.record.History.Setback == nil || next.Outcome == hooks.Failed {
 		if previous != nil && previous.undoes == d.op || d.owesRollback(d.op) {
 			d.require(d.retry != nil || d.recordRestored, badRevisionRests, "the manifests that failed are tried again unasked")
-			d.require(d.saved.Outcome != hooks.Superseded || previous.undoes != d.op, badRevisionRests, "the rollback was cut short")
+			// A retry must wait for the rollback, but not for a later repair of the good revision.
+			d.require(d.saved.Outcome != hooks.Superseded || previous.undoes != d.op || previous.repair && d.retry != nil, badRevisionRests, "the rollback was cut short")
 		}
 		return d.op
 	}

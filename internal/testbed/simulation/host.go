@@ -52,12 +52,22 @@ func (w *world) carryOut(op *operation) {
 		w.stepOnAfterRollback(op)
 	}
 	failed := w.saved.attempt != nil && (w.saved.Outcome != hooks.Succeeded || w.saved.attempt.undoes == op)
-	if w.checkPromise(op); ended && op.retry && failed {
+	if w.checkPromise(op); ended && failed && (op.retry || w.inheritsFailure(op)) {
 		w.cluster.Advance(pick(w.dice, 0, 0, 30*time.Second))
 		w.note("host: retry")
 		w.script(op, nil)
 		w.drive(request{op: op, retry: w.saved.attempt})
 	}
+}
+
+// inheritsFailure reports a final operation that differs from the saved one only in hooks that
+// it does not run. To the machine that is the same plan, which stays failed until the host retries it.
+func (w *world) inheritsFailure(op *operation) bool {
+	due := func(items []*item) []*item {
+		return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return len(it.phases(op.kind)) == 0 })
+	}
+	a := w.saved.attempt
+	return op.final && !w.throughApply && a.operation != op && a.kind == op.kind && sameItems(due(a.items), due(op.items))
 }
 
 // drive reports whether the operation came to its end.
@@ -155,6 +165,9 @@ func (d *driver) work() (finished bool) {
 	case d.rival:
 	case err != nil || d.dead:
 		d.require(d.dead || d.refused || d.disturbed || d.isStale(), honestOutcome, "an undisturbed step returned the error %v", err)
+		if !d.dead {
+			d.uncountRefusals()
+		}
 		d.pass(0, time.Duration(d.IntN(3))*time.Second)
 	case next > 0:
 		d.rest(next)

@@ -27,14 +27,16 @@ type life struct {
 	job *life
 	// stray says that a driver created it after its state had been replaced.
 	stray bool
-	// creator is the driver that made it.
+	// creator is the driver that made it, until that driver saves its step.
 	creator *driver
 	// released says that it was spared when its release was deleted.
 	released bool
-	// restored says that it came from a backup.
-	restored bool
+	// restored says that it came from a backup, and showsRestore that the record then held a UID to compare its own with.
+	restored, showsRestore bool
 	// disturbed says that someone other than the engine deleted it, its pod or its container.
 	disturbed bool
+	// presumed says that an ordinary Job's run succeeded without waiting for it, and seenFailed that a saved step found it failed.
+	presumed, seenFailed bool
 	// paused says that someone else suspended or resumed it.
 	paused            bool
 	succeeded, failed bool

@@ -143,6 +143,9 @@ func (e *releaseEngine) run(ctx context.Context, d *driver) error {
 	report, err := call(ctx, release)
 	d.checkUpToDate(report)
 	if report.Outcome == "" && report.Rollback != nil {
+		if why := refusalOfRollback(err); why != nil {
+			return e.unlessRefused(d, why)
+		}
 		return err
 	}
 	if report.Outcome == "" || report.Outcome == hooks.Superseded || d.dead {
@@ -150,6 +153,17 @@ func (e *releaseEngine) run(ctx context.Context, d *driver) error {
 	}
 	e.require((err == nil) == (report.Outcome == hooks.Succeeded), honestOutcome, "the outcome is %s and the error %v", report.Outcome, err)
 	return nil
+}
+
+// refusalOfRollback returns the verdict of the checks before a rollback's first write, if
+// there is one. A blocking call joins that to the failure which the rollback was to undo.
+func refusalOfRollback(err error) *hooks.Diagnosis {
+	var joined interface{ Unwrap() []error }
+	var why *hooks.Diagnosis
+	if !errors.As(err, &joined) || !errors.As(errors.Join(joined.Unwrap()[1:]...), &why) || why.Reason == hooks.ReasonRequestFailed {
+		return nil
+	}
+	return why
 }
 
 func (d *driver) checkUpToDate(report apply.Report) {
@@ -190,7 +204,7 @@ func (e *releaseEngine) After(delay time.Duration) <-chan time.Time { return e.a
 // record is what the checker reads of a stored record, whose format is pinned.
 type record struct {
 	data              []byte
-	Inventory         []hooks.Ref
+	Inventory         []savedEntry
 	InstallUnfinished bool
 	History           savedHistory
 	Main              struct {
@@ -199,8 +213,17 @@ type record struct {
 	}
 }
 
+type savedEntry struct {
+	hooks.Ref
+	UID types.UID
+}
+
 func (r *record) lists(l *life) bool {
-	return r != nil && slices.ContainsFunc(r.Inventory, func(ref hooks.Ref) bool { return idOf(ref) == idOf(l.ref) })
+	return r != nil && slices.ContainsFunc(r.Inventory, func(e savedEntry) bool { return idOf(e.Ref) == idOf(l.ref) })
+}
+
+func (r *record) holdsUIDFor(l *life) bool {
+	return slices.ContainsFunc(r.Inventory, func(e savedEntry) bool { return idOf(e.Ref) == idOf(l.ref) && e.UID != "" })
 }
 
 func decodeRecord(data []byte) (*record, error) {
@@ -267,7 +290,9 @@ func (e *releaseEngine) swap(version string, state hooks.State, r *record) error
 	if version == holds && holds == "" {
 		d.given = e.saved
 	}
-	if d.rival && state.Run != e.saved.Run && version == holds && d.op != e.operations[e.turn] {
+	// To ask for the good manifests after a rollback begins no run, but it does end the hold on the bad ones.
+	liftsHold := e.saved.record != nil && e.saved.record.History.Setback != nil && r != nil && r.History.Setback == nil
+	if d.rival && (state.Run != e.saved.Run || liftsHold) && version == holds && d.op != e.operations[e.turn] {
 		// It would rightly take over, as the last caller, and the host's story would end there.
 		return d.crash("instead of taking over")
 	}
@@ -302,7 +327,8 @@ func (w *world) driftHarmlessly() {
 		case l.slot == nil || l.slot.isHook():
 		case l.kind == "ConfigMap":
 			w.edit(l, "edited", "data", "version")
-		case l.kind == "Widget":
+		case l.kind == "Widget" && l.obj.Object["status"] != nil:
+			// A first status would not be harmless: with no condition in it, it reads as a controller's word that all is well.
 			w.edit(l, "fine", "status", "mood")
 		}
 	}

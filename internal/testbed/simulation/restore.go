@@ -73,6 +73,7 @@ func (w *world) restoreObjects(ours []*life) {
 		if w.cluster.Put("keelson", backup) == nil {
 			twin := w.current(l.ref)
 			twin.slot, twin.stray, twin.released, twin.restored = l.slot, l.stray, l.released, true
+			twin.showsRestore = w.saved.record.holdsUIDFor(l)
 		}
 	}
 }
@@ -84,7 +85,7 @@ func (d *driver) checkSpared(why hooks.Diagnosis) {
 		return
 	}
 	restored := slices.DeleteFunc(d.living(), func(other *life) bool {
-		return !other.restored || other.namespace != l.namespace || other.slot.isHook() || other.stray || other.released
+		return !other.showsRestore || other.namespace != l.namespace || other.slot.isHook() || other.stray || other.released
 	})
 	d.require(len(restored) < 2 || d.saved.Run > 0 && d.ended.Outcome != hooks.Succeeded, converges, "%s was restored with the rest, and is spared", l)
 }
