@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
@@ -44,6 +45,7 @@ func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
 			maskable = maskable && keyOf(obj.Ref).GroupKind() != schema.GroupKind{Kind: "Secret"}
 		} else if lives[i] != nil || obj.Result != Pruned && !listed.Removed && !listed.Completed {
 			verdict := checker.Check(lives[i])
+			obj.Ungated = obj.Result == Spared || lives[i] != nil && isUngated(lives[i])
 			if obj.Health = &verdict; verdict.Status != health.Healthy {
 				verdict.Message = secrets.Text(verdict.Message)
 			}
@@ -61,4 +63,9 @@ func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
 		noteCulprits(report.Objects, report.Unhealthy)
 	}
 	return report, errors.Join(append(errs, err)...)
+}
+
+// isUngated goes by the live object, which carries its manifest's annotations. A status has no manifests.
+func isUngated(live *unstructured.Unstructured) bool {
+	return object.PausedBy(live, nil) != "" || object.Lists(live, object.WaitAnnotation, "false")
 }
