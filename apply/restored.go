@@ -1,9 +1,15 @@
 package apply
 
 import (
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/apierr"
+	"github.com/keelson-sdk/keelson/internal/ownership"
 )
 
 // A prune takes an object only if it has the UID that the inventory holds. A
@@ -19,16 +25,52 @@ type uidCheck struct {
 	renewed map[*entry]types.UID
 	// unread are those that could not be read.
 	unread []*entry
+	// doubts are those of the unread that another try may read.
+	doubts []doubt
+}
+
+type doubt struct {
+	*entry
+	throttled bool
+}
+
+// note takes in one read, in place of any earlier one of the same object.
+func (c *uidCheck) note(e *entry, live *unstructured.Unstructured, err error, rules ownership.Rules) {
+	c.unread = slices.DeleteFunc(c.unread, func(other *entry) bool { return other == e })
+	c.doubts = slices.DeleteFunc(c.doubts, func(other doubt) bool { return other.entry == e })
+	if c.intact = live != nil && live.GetUID() == e.UID; live != nil && rules.Owns(live) {
+		c.renewed[e] = live.GetUID()
+	} else if err != nil {
+		c.unread = append(c.unread, e)
+	}
+	if apierr.IsPassing(err) {
+		c.doubts = append(c.doubts, doubt{e, apierrors.IsTooManyRequests(err)})
+	}
+}
+
+// deciding returns an object that has to be read before a restore can be ruled out, or nil. To
+// go on without it would spare the restored objects for good. Where no new UID has been seen,
+// a kind that is broken is not waited for, since it may stay so and nothing suggests a restore.
+func (c *uidCheck) deciding(recordWasRestored bool) *entry {
+	if c.intact || c.showsRestore(recordWasRestored) || len(c.renewed)+len(c.doubts) < 2 {
+		return nil
+	}
+	for _, d := range c.doubts {
+		if d.throttled || len(c.renewed) > 0 {
+			return d.entry
+		}
+	}
+	return nil
 }
 
 // showsRestore reports whether the new UIDs come from a restore. One object alone
 // shows that only together with a record that was itself restored.
-func (c uidCheck) showsRestore(recordWasRestored bool) bool {
+func (c *uidCheck) showsRestore(recordWasRestored bool) bool {
 	return !c.intact && (len(c.renewed) > 1 || recordWasRestored)
 }
 
 // renew gives the entries their new UIDs, if there was a restore. Of one that could not be read, only the mark can tell.
-func (c uidCheck) renew(recordWasRestored bool) {
+func (c *uidCheck) renew(recordWasRestored bool) {
 	if !c.showsRestore(recordWasRestored) {
 		return
 	}
