@@ -46,7 +46,9 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 		}
 		if keyOf(f.ref).IsJob() && f.live != nil && (e.Completed || f.inPlace()) {
 			// While the Job is there, it speaks for itself.
-			e.Completed, e.Presumed = in.health.Check(f.live).Status == health.Healthy, false
+			verdict := in.health.Check(f.live)
+			e.Completed, e.Presumed = verdict.Status == health.Healthy, false
+			e.SeenFailed = e.Expires && verdict.Final && !e.Completed
 		}
 		inventory = append(inventory, e)
 	}

@@ -75,7 +75,7 @@ func (e *entry) isNew(uid types.UID, adopts bool) bool {
 func (e *entry) noteEvent(event hooks.Event) {
 	switch event.Type {
 	case hooks.EventCreated:
-		e.UID, e.Result, e.Completed, e.Presumed = event.UID, Created, false, false
+		e.UID, e.Result, e.Completed, e.Presumed, e.SeenFailed = event.UID, Created, false, false, false
 	case hooks.EventUpdated, hooks.EventUnchanged:
 		if event.UID != "" {
 			e.UID = event.UID
@@ -87,6 +87,8 @@ func (e *entry) noteEvent(event hooks.Event) {
 		}
 	case hooks.EventHealthy:
 		e.Completed, e.Presumed = keyOf(e.Ref).IsJob(), false
+	case hooks.EventWarning:
+		e.SeenFailed = e.SeenFailed || e.Expires && event.Diagnosis.Reason == hooks.ReasonNotHealthy
 	case hooks.EventPruned:
 		e.Result, e.Spared = Pruned, nil
 	case hooks.EventSpared:
@@ -131,8 +133,9 @@ func (r *record) noteEnd(state hooks.State) {
 		e := &r.Inventory[i]
 		e.Adopted = e.Adopted && (state.Operation == hooks.Rollback || r.Main.Repair)
 		// Running a Job again because nobody watched it end would be worse than not knowing.
-		e.Presumed = e.Expires && (e.Presumed || !e.Completed)
-		e.Completed = (e.Expires || e.Completed) && r.Installed
+		mayPresume := e.Expires && !e.SeenFailed
+		e.Presumed = mayPresume && (e.Presumed || !e.Completed)
+		e.Completed = (mayPresume || e.Completed) && r.Installed
 	}
 }
 

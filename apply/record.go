@@ -115,6 +115,8 @@ type entry struct {
 	Completed bool `json:"completed,omitempty"`
 	// Presumed says that no run waited to see it complete.
 	Presumed bool `json:"presumed,omitempty"`
+	// SeenFailed says that a run which did not wait for the Job found it failed, so it is not presumed complete.
+	SeenFailed bool `json:"seenFailed,omitempty"`
 	// Restart is the one that the last run was to give a workload.
 	Restart *restart `json:"restart,omitempty"`
 

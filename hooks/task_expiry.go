@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -37,6 +38,12 @@ func (t expiryTask) decide(w writer) result {
 	live, r := w.get(job.Object)
 	if live == nil || live.GetUID() != job.UID || object.IsTerminating(live) || run.mark(0).IsOvertaken(live) {
 		return r
+	}
+	if verdict := run.health.Check(live); verdict.Final && verdict.Status != health.Healthy && run.state.Failure == nil {
+		// No gate has waited for it, and once it has expired nothing else shows that it failed.
+		why := unwell(job.Object, live, verdict).why
+		why.Remedy = "Fix the cause. A sync runs it again once it has expired or is changed."
+		w.warn(why)
 	}
 	if run.isSuperseded() || object.LeftAloneBy(run.plan.stages[job.Stage].tasks[job.Task].obj, live) != "" {
 		return patchExpiry(w, job.Object, job.UID, job.TTL)
