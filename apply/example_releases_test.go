@@ -40,5 +40,5 @@ func Example_releaseName() {
 	_, err := engine.Sync(context.Background(), apply.Release{Name: "My_Shop", Namespace: "shop"})
 	fmt.Println(err)
 	// Output:
-	// release name "My_Shop": use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end
+	// release name "My_Shop": use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -95,13 +96,17 @@ func (o *observer) learnRestoredUIDs(ctx context.Context, in *intent) error {
 				return err
 			}
 		}
-		if check.intact = live != nil && live.GetUID() == e.UID; live != nil && in.release.rules().Owns(live) {
-			check.renewed[e] = live.GetUID()
-		} else if err != nil {
-			check.unread = append(check.unread, e)
-		}
+		check.note(e, live, err, in.release.rules())
 	}
-	for _, check := range checks {
+	for _, namespace := range slices.Sorted(maps.Keys(checks)) {
+		check := checks[namespace]
+		for e := check.deciding(in.record.restored); e != nil; e = check.deciding(in.record.restored) {
+			live, err := o.read(ctx, e.Ref)
+			if err != nil {
+				return err
+			}
+			check.note(e, live, nil, in.release.rules())
+		}
 		check.renew(in.record.restored)
 	}
 	return nil

@@ -238,7 +238,11 @@ func (d *driver) cleanUp(ctx context.Context, group string, outcome Outcome) res
 // restoreExpiries reports whether every ordinary Job has been dealt with.
 func (d *driver) restoreExpiries(ctx context.Context) bool {
 	for c := &d.run.state.Cursor; len(c.Unexpiring) > 0; c.Unexpiring = c.Unexpiring[1:] {
-		if _, over := d.run.settleChore(d.perform(ctx, expiryTask{&d.run.situation, c.Unexpiring[0]}.decide, HookState{}).result); !over {
+		said := d.perform(ctx, expiryTask{&d.run.situation, c.Unexpiring[0]}.decide, HookState{})
+		for _, event := range said.events {
+			d.run.publish(event)
+		}
+		if _, over := d.run.settleChore(said.result); !over {
 			return false
 		}
 	}

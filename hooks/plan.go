@@ -174,10 +174,11 @@ const outsideStage = -1
 type task struct {
 	role
 	reading
-	obj  *unstructured.Unstructured
-	ref  Ref
-	key  object.Key
-	rank int
+	obj      *unstructured.Unstructured
+	ref      Ref
+	key      object.Key
+	isSecret bool
+	rank     int
 	// id tells apart, and orders, hooks that share a generateName prefix.
 	id    string
 	phase Phase

@@ -20,8 +20,7 @@ import (
 // gathered in one visit: the manifests of a large release do not fit in the
 // processor's cache, so each further pass would fetch them from memory again.
 type reading struct {
-	keyID    keyID
-	isSecret bool
+	keyID keyID
 	// repeatsEnv says that a container has an env name more than once.
 	repeatsEnv bool
 	// dependsOnIDs has the ID of each key in dependsOn. It means nothing once dependsOn is cleared.
@@ -82,7 +81,7 @@ func readTask(obj *unstructured.Unstructured, index int, opts PlanOptions) (*tas
 		t.obj, t.key, t.id = object.With(t.obj, t.ref.Name, "metadata", "name"), t.ref.key(), ""
 	}
 	_, repeats := envvars.WithoutRepeats(t.obj.Object)
-	t.isSecret, t.repeatsEnv = redact.IsSecret(t.obj), len(repeats) > 0
+	t.repeatsEnv = len(repeats) > 0
 	if opts.Revision == "" {
 		t.manifestDigest = t.digest()
 	}
@@ -116,7 +115,7 @@ func identify(obj *unstructured.Unstructured, index int) (*task, error) {
 		return nil, invalid(ref, "that kind is reserved for hooks that are Go functions")
 	}
 	key := ref.key()
-	return &task{obj: plain, ref: ref, key: key, rank: rankOf(key), protected: ownership.Rules{}.Protects(plain)}, nil
+	return &task{obj: plain, ref: ref, key: key, rank: rankOf(key), isSecret: redact.IsSecret(plain), protected: ownership.Rules{}.Protects(plain)}, nil
 }
 
 // clash reports whether two objects of one name would be written at the same

@@ -76,7 +76,7 @@ func (b *Bundle) showHealth(report apply.Report) {
 	}
 	for _, obj := range report.Objects {
 		// An object that has never had a status is not going to get one.
-		if h := obj.Health; h != nil && h.Status != health.Healthy && h.Reason != health.ReasonNoStatus {
+		if h := obj.Health; h != nil && !obj.Ungated && h.Status != health.Healthy && h.Reason != health.ReasonNoStatus {
 			b.setCondition(conditionHealthy, metav1.ConditionFalse, string(h.Status), fmt.Sprintf("%s: %s", obj.Ref, h.Message))
 			return
 		}
