@@ -81,7 +81,7 @@ func (l *lab) measureGrowth(ctx context.Context, subjects ...subject) error {
 		}
 		l.report.table(subject.name, 1, median(small), median(large))
 		if subject.cacheBound {
-			l.report.note("        growth of CPU time: %s (no target)", number(middleOf(cpu)))
+			l.report.note("        growth of CPU time: %s (no target: its instructions grow linearly, and the rest is the processor's cache)", number(middleOf(cpu)))
 		} else {
 			l.report.atMost("growth of CPU time", middleOf(cpu), linearGrowth)
 		}

@@ -24,8 +24,9 @@ const (
 //
 // To keep it fair, all three go through the same kind of proxy to the same server, take
 // turns, have no rate limit and do not wait for health. Keelson and Flux start each
-// sync with a new client, so they pay for discovery as Helm does. Helm alone is a
-// program, so the time that it needs to start and exit is taken off its own.
+// sync with a new client, so they pay for discovery as Helm does. Flux gets Keelson's
+// concurrency; Helm has no such setting. Helm alone is a program, so the time that
+// it needs to start and exit is taken off its own.
 func benchLatency(ctx context.Context, l *lab) error {
 	c, err := l.chart("keda", 6, 2)
 	if err != nil {
@@ -79,13 +80,15 @@ func benchLatency(ctx context.Context, l *lab) error {
 			d.again.after(s.settle),
 			d.upgrade.checkedBy(func(ctx context.Context) error { return s.checkImage(ctx, edited) }))
 	}
-	costs, err := race(ctx, min(l.rounds, mostLatencyRounds), turns...)
+	rounds := min(l.rounds, mostLatencyRounds)
+	costs, err := race(ctx, rounds, turns...)
 	if err != nil {
 		return err
 	}
 
 	helmStart, byDeployer := costs[0].wall, slices.Collect(slices.Chunk(costs[1:], 3))
-	l.report.note("CPU includes the proxy's. Helm takes %s to start and exit, which the ratios leave out.", duration(helmStart))
+	l.report.note("Medians of %d rounds. CPU includes the proxy's. Helm takes %s to start and exit, which the ratios leave out.",
+		rounds, duration(helmStart))
 	for i, row := range []struct {
 		name   string
 		target float64

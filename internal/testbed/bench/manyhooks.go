@@ -17,7 +17,7 @@ func benchManyHooks(ctx context.Context, l *lab) error {
 			return err
 		}
 		name := fmt.Sprintf("%d supporting hooks and %[1]d Jobs", pairs)
-		l.report.note("%s: %s requests", name, requests)
+		l.report.note("requests for %s: %s", name, requests)
 		l.report.list(name, requests)
 		sent[pairs] = requests.total()
 	}

@@ -68,7 +68,7 @@ func benchRoundTrips(ctx context.Context, l *lab) error {
 		}
 	}
 	for i, op := range operations {
-		l.report.note("\n%s: %s requests", op.name, sent[i])
+		l.report.note("\n%s, requests: %s", op.name, sent[i])
 		l.report.list(op.name, sent[i])
 		l.report.atMost("round trips one after another", float64(slices.Min(chains[i])), op.target)
 	}
