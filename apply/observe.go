@@ -83,10 +83,11 @@ func (o *observer) surveyRemoved(ctx context.Context, in *intent, machine hooks.
 // learnRestoredUIDs gives the inventory the new UIDs of objects that were restored
 // from a backup. Usually the first object of each namespace shows that there are none.
 func (o *observer) learnRestoredUIDs(ctx context.Context, in *intent) error {
-	checks := map[string]*uidCheck{}
+	// A backup may bring back what a sync has pruned. What a delete has pruned is most of the inventory, and not worth a read each.
+	checks, isDeleting := map[string]*uidCheck{}, in.record.Main.State.Operation == hooks.Delete
 	for _, e := range in.record.listedBefore(in.record.Main.State.Run + 1) {
 		check := cmp.Or(checks[e.Namespace], &uidCheck{renewed: map[*entry]types.UID{}})
-		if checks[e.Namespace] = check; check.intact || e.UID == "" || e.Result == Pruned {
+		if checks[e.Namespace] = check; check.intact || e.UID == "" || e.Result == Pruned && isDeleting {
 			continue
 		}
 		// An object that cannot be read shows nothing, and its prune will report that.

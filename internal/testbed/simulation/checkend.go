@@ -24,7 +24,7 @@ func (d *driver) checkEnd(next snapshot) {
 	for _, s := range a.slots {
 		if s.phase != hooks.PhaseFailure {
 			d.require(s.isDone() || d.misled && !s.isHook(), honestOutcome, "the run succeeded without %s", s)
-			d.require(s.isHook() || s.succeeded || a.noWait || !s.written || d.wasShownFromBeforeRestore(s), trueHealth, "the run succeeded, and %s was never healthy", s)
+			d.require(s.isHook() || s.succeeded || a.noWait || !s.written, trueHealth, "the run succeeded, and %s was never healthy", s)
 		}
 		if l := d.current(hooks.Ref{Kind: s.kind, Namespace: s.namespace, Name: s.name}); !s.isHook() && l != nil && l.slot == s && (d.op == a.operation || d.op.find(s.id) == nil) {
 			d.checkExpiry(next, l)

@@ -190,7 +190,8 @@ func (d *driver) checkObstacle(why hooks.Diagnosis) {
 	case hooks.ReasonKindNotServed:
 		d.require(!d.current(hooks.Ref{Kind: "CustomResourceDefinition", Name: widgetCRD}).isServed(), lateKindApplied, "%s waits for a kind that is served", why.Object)
 	case hooks.ReasonRequestFailed:
-		d.require(d.doubtsServer(why), waitsExplained, "no request failed: %v", why)
+		// A blocking call may save its step long after the request, if the store fails too.
+		d.require(d.doubtsServer(why) || d.throughApply && d.refused, waitsExplained, "no request failed: %v", why)
 	default:
 		d.require(false, waitsExplained, "nothing explains the wait %s: %v", why.Reason, why)
 	}

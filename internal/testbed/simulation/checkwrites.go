@@ -175,7 +175,7 @@ func (d *driver) checkPredecessors(next *slot) {
 			d.require(s.isDone(), inOrder, "%s was written before %s had succeeded", next, s)
 		case !d.misled || s.written:
 			d.require(s.isDone(), inOrder, "%s was written before %s was applied", next, s)
-			d.require(s.succeeded || !s.gates(next) || d.wasShownFromBeforeRestore(s), trueHealth, "%s was written before %s was healthy", next, s)
+			d.require(s.succeeded || !s.gates(next), trueHealth, "%s was written before %s was healthy", next, s)
 		}
 	}
 	if d.given.Operation == hooks.Delete && next.phase == hooks.PhasePost {

@@ -35,6 +35,8 @@ type driver struct {
 	loaded, overtaken bool
 	// refused says that some call, in any of its steps, got an injected error.
 	refused bool
+	// surveyed are the objects that it has been shown since its last save.
+	surveyed []sighting
 	// counted are those of its refusals that count against a run's retries.
 	counted []countedRefusal
 	// wrote says that it has made a write or a save, in any of its steps.
@@ -121,6 +123,7 @@ func (d *driver) save(state hooks.State, r *record) error {
 	} else if state.Run != d.saved.Run || !state.StartedAt.Equal(&d.saved.StartedAt) {
 		next.attempt = d.newAttempt(d.operationOf(next), next)
 		d.attempts = append(d.attempts, next.attempt)
+		d.creditSurvey(next.attempt)
 	}
 	d.note("%s: saves %s", d, summary{state})
 	d.checkSave(next)
@@ -132,7 +135,7 @@ func (d *driver) save(state hooks.State, r *record) error {
 		d.settleStep()
 	}
 	d.saved, d.given, d.history = next, next, append(d.history, next)
-	d.saves, d.wrote = d.saves+1, true
+	d.saves, d.wrote, d.surveyed = d.saves+1, true, nil
 	if d.blocking {
 		d.stepLog = stepLog{saves: 1}
 	}
@@ -254,7 +257,9 @@ func (d *driver) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) 
 			recent = slices.DeleteFunc(slices.Clone(d.versions), func(v version) bool { return v.ref != ref || d.Now().Sub(v.until) > staleFor })
 		}
 		if !d.fault(len(recent) > 0, 300, "stale read") {
-			return d.cluster.Get(ctx, ref, opts)
+			live, err := d.cluster.Get(ctx, ref, opts)
+			d.show(live)
+			return live, err
 		}
 		old := pick(d.dice, recent...).obj
 		d.note("%s: gets a stale read of %s, found: %t", d, ref, old != nil)
@@ -262,6 +267,7 @@ func (d *driver) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) 
 		if old == nil {
 			return nil, apierrors.NewNotFound(schema.GroupResource{Resource: ref.Kind}, ref.Name)
 		}
+		d.show(old)
 		return old.DeepCopy(), nil
 	})
 }
@@ -300,7 +306,13 @@ func (d *driver) Delete(ctx context.Context, ref hooks.Ref, opts hooks.DeleteOpt
 // List implements [hooks.Lister].
 func (d *driver) List(ctx context.Context, opts hooks.ListOptions) ([]*unstructured.Unstructured, error) {
 	ref := hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}
-	return ask(d, applytest.List, ref, func() ([]*unstructured.Unstructured, error) { return d.cluster.List(ctx, opts) })
+	return ask(d, applytest.List, ref, func() ([]*unstructured.Unstructured, error) {
+		items, err := d.cluster.List(ctx, opts)
+		if !opts.MetadataOnly {
+			d.show(items...)
+		}
+		return items, err
+	})
 }
 
 // Logs implements [hooks.LogReader].

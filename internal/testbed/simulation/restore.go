@@ -56,12 +56,6 @@ func (w *world) restoreRecord() {
 	}
 }
 
-// wasShownFromBeforeRestore reports a restored object that a stale read may have shown as it was
-// before: in place and healthy. The engine then has nothing to write, and nothing to wait for.
-func (w *world) wasShownFromBeforeRestore(s *slot) bool {
-	return w.misled && slices.ContainsFunc(w.living(), func(l *life) bool { return l.id == s.id && l.restored })
-}
-
 // restoreObjects gives each object a new UID and keeps its marks. Backup tools leave out Jobs and Pods that have finished.
 func (w *world) restoreObjects(ours []*life) {
 	w.did("restored cluster", "restore the objects")
