@@ -119,24 +119,24 @@ type approval struct {
 
 // approvalOf returns nil if the release is held to no plan.
 func approvalOf(release *Release) *approval {
-	if release.Approved == nil {
+	if release.SavedPlan == nil {
 		return nil
 	}
-	a := &approval{release.Approved, make(map[object.Key]PlannedObject, len(release.Approved.Objects))}
+	a := &approval{release.SavedPlan, make(map[object.Key]PlannedObject, len(release.SavedPlan.Objects))}
 	for _, planned := range a.Objects {
 		a.objects[keyOf(planned.Ref)] = planned
 	}
 	return a
 }
 
-func (r Release) checkApproved() error {
-	if r.Approved == nil {
+func (r Release) checkSavedPlan() error {
+	if r.SavedPlan == nil {
 		return nil
 	}
-	if err := r.Approved.check(); err != nil || r.Approved.Release == r.id().String() {
+	if err := r.SavedPlan.check(); err != nil || r.SavedPlan.Release == r.id().String() {
 		return err
 	}
-	return fmt.Errorf("the saved plan is for the release %q, not for %s", r.Approved.Release, r.id())
+	return fmt.Errorf("the saved plan is for the release %q, not for %s", r.SavedPlan.Release, r.id())
 }
 
 func notApproved(ref hooks.Ref, format string, args ...any) error {

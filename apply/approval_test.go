@@ -26,7 +26,7 @@ func (w *world) approve(release apply.Release) apply.Release {
 	w.must(err)
 	text, err := json.Marshal(preview.SavedPlan)
 	w.must(err)
-	w.must(json.Unmarshal(text, &release.Approved))
+	w.must(json.Unmarshal(text, &release.SavedPlan))
 	return release
 }
 
@@ -171,7 +171,7 @@ func TestSavedPlanRevealsNoSecret(t *testing.T) {
 	w := newWorld(t)
 	planFor := func(value string) string {
 		// The value is also where it should not be.
-		text, err := json.Marshal(w.approve(w.release(password(value), config("copy", value), config("checksum", fmt.Sprintf("%x", sha256.Sum256([]byte(value)))))).Approved)
+		text, err := json.Marshal(w.approve(w.release(password(value), config("copy", value), config("checksum", fmt.Sprintf("%x", sha256.Sum256([]byte(value)))))).SavedPlan)
 		w.must(err)
 		return string(text)
 	}
@@ -194,7 +194,7 @@ func TestSavedPlanOfFormat1(t *testing.T) {
 	text, err := os.ReadFile("testdata/saved-plan-1.json")
 	w.must(err)
 	release := w.reviewed("1")
-	w.must(json.Unmarshal(text, &release.Approved))
+	w.must(json.Unmarshal(text, &release.SavedPlan))
 	other := release
 	other.Name = "other"
 	if _, err := w.try(other); err == nil || !strings.Contains(err.Error(), `for the release "shop/shop"`) {

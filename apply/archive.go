@@ -100,7 +100,7 @@ func (a archive) writePart(ctx context.Context, key types.NamespacedName, part [
 		return fmt.Errorf("%s: %w", key, errNameTaken)
 	}
 	return a.change(ctx, func() error {
-		_, err := a.store.Save(ctx, key, Record{Data: part, Version: stored.Version, Owners: a.owners})
+		_, err := a.store.Save(ctx, key, Record{Data: part, Version: stored.Version, OwnerReferences: a.owners})
 		return err
 	})
 }

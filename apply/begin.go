@@ -68,10 +68,10 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 	r.listHooks(state, in.desired.objects, state.Run)
 
 	keepHooks(in)
-	r.noteOwner(in.release.Owner)
+	r.noteOwner(in.release.OwnerRef)
 	r.Installed = r.Installed || d.adopting && state.Operation != hooks.Install
 	r.Main.Repair, r.Main.RepairHooks = d.repair != nil, *cmp.Or(d.repair, &hooks.Repair{})
-	r.Main.CRDs, r.Main.Obstacles, r.Main.Warnings = crds, d.obstacles, d.survey.warnings
+	r.Main.CRDs, r.Main.Blockers, r.Main.Warnings = crds, d.blockers, d.survey.warnings
 }
 
 // carryOver keeps listing an object that the new run does not apply.

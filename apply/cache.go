@@ -19,23 +19,25 @@ import (
 // to do, or is still waiting; any other step is taken against the server. Methods
 // are called from several goroutines, and must not wait for the server.
 type Cache interface {
-	// Peek looks for ref among the objects of its kind that have the label, which is
-	// [hooks.ReleaseLabel] or [RecordLabel]. watched is false unless a watch is telling
-	// of such objects now, and the call may start one. obj is nil if the cache has no
-	// copy. It keeps managedFields, and belongs to the caller.
+	// Peek returns the cached copy of ref, from among the objects of its kind that carry label,
+	// which is [hooks.ReleaseLabel] or [RecordLabel]. watched says whether a watch is keeping those
+	// objects current; if none is, Peek may start one. obj is nil if the cache has no copy.
+	// Otherwise it has its managedFields, and belongs to the caller.
 	Peek(ctx context.Context, ref hooks.Ref, label string) (obj *unstructured.Unstructured, watched bool)
 
-	// SharesRights reports whether client is the one whose rights fill the cache. Any
-	// other is given only those versions of an object that the server has shown to it.
+	// SharesRights reports whether client has the permissions with which the cache is filled.
+	// For any other client, the engine uses a cached object only in a version that this client
+	// has itself read from the API server.
 	SharesRights(client hooks.Getter) bool
 }
 
 // RecordLabel is on the Secret in which the default [Store] keeps a record, and holds the release's name.
 const RecordLabel = recordLabel
 
-// Identifier is an optional interface of a [Client]. An engine with a [Cache] keeps
-// apart what each client has read, and by default tells clients apart with ==. A client
-// that is made anew for each step, or takes its credentials from the context, needs this.
+// Identifier is an optional interface of a [Client]. An engine with a [Cache] remembers what
+// each client has read, so that one tenant never sees another's objects. By default it tells
+// clients apart with ==. Implement Identifier if a client is made anew for each step, or takes
+// its credentials from the context.
 type Identifier interface {
 	// Identity is the same for two clients of one type only if they have the same rights.
 	Identity(ctx context.Context) string
@@ -53,7 +55,7 @@ func (e *Engine) stepCached(ctx context.Context, release Release, step stepFunc)
 	now := e.opts.Clock.Now()
 	book := e.notebooks.of(release.id(), now)
 	if rest, isResting := book.resting(); isResting {
-		if report, next, stands := e.stepReadOnly(ctx, release, step, book, rest.lifetimes(&release, now, e.opts.CacheTrust)); stands {
+		if report, next, stands := e.stepReadOnly(ctx, release, step, book, rest.lifetimes(&release, now, e.opts.CacheMaxAge)); stands {
 			book.noteStep(report, next, nil)
 			return report, next, nil
 		}
@@ -77,7 +79,7 @@ func (e *Engine) stepReadOnly(
 	if _, inSecret := e.opts.Store.(secretStore); !inSecret && !cluster.IsNil(e.opts.Store) {
 		looking.opts.Store = readOnlyStore{e.opts.Store, giveUp}
 	}
-	looking.onlyReads, looking.opts.Logger = true, slog.New(slog.DiscardHandler)
+	looking.readOnly, looking.opts.Logger = true, slog.New(slog.DiscardHandler)
 	release.OnEvent = func(hooks.Event) { giveUp() }
 	report, next, err := step(ctx, looking, release)
 	return report, next, err == nil && ctx.Err() == nil

@@ -30,7 +30,7 @@ func (c cachedClient) recall(q question, lifetime time.Duration) (note, bool) {
 }
 
 func (c cachedClient) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) (*unstructured.Unstructured, error) {
-	noted, found := c.recall(question{object: ref}, c.limits.trust)
+	noted, found := c.recall(question{object: ref}, c.limits.maxAge)
 	switch {
 	case !found:
 	case noted.hasBody():
@@ -69,14 +69,14 @@ func (c cachedClient) List(ctx context.Context, opts hooks.ListOptions) ([]*unst
 }
 
 func (c cachedClient) Map(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	if noted, found := c.recall(question{kind: gvk}, c.limits.trust); found {
+	if noted, found := c.recall(question{kind: gvk}, c.limits.maxAge); found {
 		return noted.mapping, nil
 	}
 	return c.server.Map(ctx, gvk)
 }
 
 func (c cachedClient) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]byte, error) {
-	if noted, found := c.recall(question{schema: gv}, c.limits.trust); found && noted.hasBody() {
+	if noted, found := c.recall(question{schema: gv}, c.limits.maxAge); found && noted.hasBody() {
 		return []byte(noted.body.Value()), nil
 	}
 	return c.server.OpenAPI(ctx, gv)
@@ -118,5 +118,5 @@ func (s readOnlyStore) Delete(context.Context, types.NamespacedName, string) err
 
 func refuse(giveUp func()) error {
 	giveUp()
-	return hooks.ErrMustAct
+	return hooks.ErrReadOnly
 }

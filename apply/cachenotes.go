@@ -84,8 +84,8 @@ func isReference(ref hooks.Ref, live *unstructured.Unstructured, release types.N
 
 // lifetimes say for how long a step against the cache may rest on a note.
 type lifetimes struct {
-	// trust is for what a watch follows, for references and for discovery.
-	trust          time.Duration
+	// maxAge is for what a watch follows, for references and for discovery.
+	maxAge         time.Duration
 	lists, absence time.Duration
 }
 
@@ -97,13 +97,13 @@ type rest struct {
 }
 
 // lifetimes keep a wait from resting for long on what no watch would tell of: pods, their events, and objects that others create.
-func (r rest) lifetimes(release *Release, now time.Time, trust time.Duration) lifetimes {
+func (r rest) lifetimes(release *Release, now time.Time, maxAge time.Duration) lifetimes {
 	if !r.waits {
-		return lifetimes{trust: trust, lists: trust, absence: trust}
+		return lifetimes{maxAge: maxAge, lists: maxAge, absence: maxAge}
 	}
 	longest := 30 * time.Second
 	if release.Policy.FailFast || release.History.RollbackOnFailure {
 		longest = 5 * time.Second
 	}
-	return lifetimes{trust: trust, lists: min(now.Sub(r.since.Time)/2, longest, trust)}
+	return lifetimes{maxAge: maxAge, lists: min(now.Sub(r.since.Time)/2, longest, maxAge)}
 }

@@ -66,7 +66,7 @@ func replacementNotes(f *finding) (notes []diff.Note) {
 		return nil
 	}
 	for _, text := range statefulset.PlanReplacement(f.obj, f.live).Describe() {
-		notes = append(notes, diff.Note{Reason: diff.NoteCure, Message: text})
+		notes = append(notes, diff.Note{Reason: diff.NoteWorkaround, Message: text})
 	}
 	return notes
 }

@@ -36,8 +36,8 @@ type decision struct {
 	due  *hooks.Plan
 	// repair is nil unless the revision has succeeded before.
 	repair *hooks.Repair
-	// obstacles are the prunes and updates that come first.
-	obstacles []hooks.Obstacle
+	// blockers are the prunes and updates that come first.
+	blockers []hooks.Blocker
 	// upToDate says that there is nothing to write.
 	upToDate bool
 	adopting bool
@@ -61,11 +61,11 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	}
 
 	op, removed := in.operation(d.adopting), in.record.noteRemoved(seen.removed)
-	d.obstacles = obstaclesIn(in, seen)
+	d.blockers = blockersIn(in, seen)
 	differs := op != asked.Operation() || d.repair != nil && len(in.desired.hooks)+len(in.release.Funcs) > 0 || len(removed) > 0 && in.prunes()
-	if differs || len(d.obstacles) > 0 || slices.ContainsFunc(d.warnings, isNeededTooEarly) {
+	if differs || len(d.blockers) > 0 || slices.ContainsFunc(d.warnings, isNeededTooEarly) {
 		var err error
-		found := hooks.PlanOptions{Repair: d.repair, Obstacles: d.obstacles, Existing: existingAmong(seen.findings)}
+		found := hooks.PlanOptions{Repair: d.repair, Blockers: d.blockers, Existing: existingAmong(seen.findings)}
 		if d.plan, err = in.planSync(op, found, removed); err != nil {
 			return decision{}, err
 		}
@@ -76,7 +76,7 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	case in.continues() && d.from.Outcome != "":
 		d.from = d.from.Retry()
 	}
-	d.due = d.plan.Following(d.from)
+	d.due = d.plan.DueFrom(d.from)
 	// A missing hook is no reason for a run that would skip it.
 	d.upToDate = d.upToDate && len(hookTasks(d.due, hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost)) == 0
 	return d, nil
@@ -93,7 +93,7 @@ func (in *intent) planSync(op hooks.Operation, found hooks.PlanOptions, removed 
 // syncOptions takes from found the options that come from a survey.
 func (in *intent) syncOptions(found hooks.PlanOptions, removed []*entry) hooks.PlanOptions {
 	opts := in.release.planOptions(in.revision)
-	opts.Repair, opts.Obstacles, opts.Existing, opts.FinishInstall = found.Repair, found.Obstacles, found.Existing, in.record.owesInstall()
+	opts.Repair, opts.Blockers, opts.Existing, opts.FinishInstall = found.Repair, found.Blockers, found.Existing, in.record.owesInstall()
 	if in.rollback != nil {
 		opts.Secrets = in.rollback.replaced
 	}
@@ -102,7 +102,7 @@ func (in *intent) syncOptions(found hooks.PlanOptions, removed []*entry) hooks.P
 		approved := approvalOf(in.release)
 		for i, target := range opts.PruneTargets {
 			if approved != nil && !approved.allowsPrune(target.Object) {
-				opts.PruneTargets[i].Spare = "the approved plan does not prune it"
+				opts.PruneTargets[i].SpareReason = "the approved plan does not prune it"
 			}
 			opts.PruneTargets[i].Object = in.desired.kinds.afterSync(target.Object)
 		}

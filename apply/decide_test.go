@@ -96,10 +96,25 @@ func describeDecision(in *intent, seen survey) string {
 	return fmt.Sprintf("%s with %d hooks", d.plan.Operation(), len(hookTasks(d.due, hooks.PhasePre, hooks.PhasePost)))
 }
 
+// stateOfANewSeries takes the first step of an empty plan, which makes no call.
+func stateOfANewSeries(t *testing.T) hooks.State {
+	t.Helper()
+	plan, err := hooks.NewPlan(nil, hooks.Install, hooks.PlanOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var unused struct{ Client }
+	state, _, err := hooks.Machine{Applier: unused, Deleter: unused, Getter: unused}.Step(t.Context(), plan, hooks.State{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return state
+}
+
 func TestWhatALostStepCreatedIsAbandoned(t *testing.T) {
 	ended := hooks.State{Run: 3, Operation: hooks.Upgrade, Outcome: hooks.Succeeded}
-	anew := ended
-	anew.Cursor.Series = "another"
+	anew := stateOfANewSeries(t)
+	anew.Run, anew.Operation, anew.Outcome = ended.Run, ended.Operation, ended.Outcome
 	for name, c := range map[string]struct {
 		now    hooks.State
 		listed *entry

@@ -7,14 +7,15 @@
 //
 // A sync checks what it can before the first write, runs the hooks, applies
 // what has changed, prunes if asked, and waits for health. A release that is in
-// place costs one read for each object and no write.
+// place is only read, and costs no write.
 //
 // # Tools and controllers
 //
-// [Engine.Sync], [Engine.Delete] and [Engine.Test] block until the run has
-// ended. A controller calls [Engine.StepSync], [Engine.StepDelete] and
-// [Engine.StepTest] instead. They never wait, and say when to come back.
-// [Engine.Preview] and [Engine.Status] only read.
+// [Engine.Sync], [Engine.Rollback], [Engine.Delete] and [Engine.Test] block until the run
+// has ended. A controller calls [Engine.StepSync], [Engine.StepRollback], [Engine.StepDelete]
+// and [Engine.StepTest] instead. They never wait, and say when to come back. The previews,
+// [Engine.Diff], [Engine.Status], [Engine.History] and [Engine.List] only read. [Release]
+// says which of its fields each call uses.
 //
 // # The record
 //

@@ -257,9 +257,9 @@ func TestRecovery(t *testing.T) {
 		wantStarted []string
 	}{
 		"a slow rollout, with no opt-in":       {"Deployment", "web", []applytest.Behavior{slow}, hooks.Recovery{}, hooks.Failed, []string{"migrate"}},
-		"a slow rollout":                       {"Deployment", "web", []applytest.Behavior{slow}, hooks.Recovery{CarryOn: true}, hooks.Succeeded, []string{"migrate"}},
-		"a slow hook is waited for":            {"Job", "migrate", []applytest.Behavior{slow}, hooks.Recovery{CarryOn: true, Retries: 3}, hooks.Succeeded, []string{"migrate"}},
-		"a hook that failed does not carry on": {"Job", "migrate", []applytest.Behavior{broken, {}}, hooks.Recovery{CarryOn: true}, hooks.Failed, []string{"migrate"}},
+		"a slow rollout":                       {"Deployment", "web", []applytest.Behavior{slow}, hooks.Recovery{RetryWhenReady: true}, hooks.Succeeded, []string{"migrate"}},
+		"a slow hook is waited for":            {"Job", "migrate", []applytest.Behavior{slow}, hooks.Recovery{RetryWhenReady: true, Retries: 3}, hooks.Succeeded, []string{"migrate"}},
+		"a hook that failed does not carry on": {"Job", "migrate", []applytest.Behavior{broken, {}}, hooks.Recovery{RetryWhenReady: true}, hooks.Failed, []string{"migrate"}},
 		"a hook that fails once":               {"Job", "migrate", []applytest.Behavior{broken, {}}, hooks.Recovery{Retries: 3}, hooks.Succeeded, []string{"migrate", "migrate"}},
 		"retries are bounded":                  {"Job", "migrate", []applytest.Behavior{broken}, hooks.Recovery{Retries: 2}, hooks.Failed, []string{"migrate", "migrate", "migrate"}},
 	} {

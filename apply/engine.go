@@ -49,9 +49,9 @@ type Options struct {
 	// Cache, if set, lets a step that has nothing to do, or is still waiting, make no
 	// request. Blocking calls, previews and Status do not use it. Its watches need more rights.
 	Cache Cache
-	// CacheTrust is how long the steps of a release may rest on the Cache before one
-	// reads all from the server again; an hour by default.
-	CacheTrust time.Duration
+	// CacheMaxAge is the longest time for which the steps of a release rely on the Cache. After
+	// it, one step reads everything from the API server again. The default is an hour.
+	CacheMaxAge time.Duration
 
 	// Retry, PollInterval and Concurrency are those of [hooks.Machine].
 	Retry        hooks.Retry
@@ -76,9 +76,9 @@ type Engine struct {
 	health func() (*health.Checker, error)
 	// differ may ask the server; localDiffer never does.
 	differ, localDiffer *diff.Differ
-	// notebooks is nil unless steps use a cache. onlyReads is set for a step against it.
+	// notebooks is nil unless steps use a cache. readOnly is set for a step against it.
 	notebooks *notebooks
-	onlyReads bool
+	readOnly  bool
 	memos     *memos
 }
 
@@ -112,8 +112,8 @@ func New(client Client, opts Options) *Engine {
 	opts.Diff = tuning
 	e := &Engine{client: client, opts: opts, differ: diff.New(tuning), memos: &memos{byRelease: map[types.NamespacedName]usedMemo{}}}
 	if !cluster.IsNil(opts.Cache) {
-		e.opts.CacheTrust = cmp.Or(max(opts.CacheTrust, 0), time.Hour)
-		e.notebooks = &notebooks{lifetime: e.opts.CacheTrust, byRelease: map[types.NamespacedName]*notebook{}}
+		e.opts.CacheMaxAge = cmp.Or(max(opts.CacheMaxAge, 0), time.Hour)
+		e.notebooks = &notebooks{lifetime: e.opts.CacheMaxAge, byRelease: map[types.NamespacedName]*notebook{}}
 	}
 	tuning.Strategy = diff.StrategyLocal
 	e.localDiffer = diff.New(tuning)

@@ -30,7 +30,7 @@ func ExampleSavedPlan() {
 	// During the review, someone adds "hotfix" to the release.
 	fmt.Println(engine.Sync(ctx, apply.Release{Name: "web", Namespace: "shop", Objects: set.Objects}))
 
-	reviewed.Approved = preview.SavedPlan
+	reviewed.SavedPlan = preview.SavedPlan
 	_, err = engine.Sync(ctx, reviewed)
 	fmt.Println(err)
 	// Output:

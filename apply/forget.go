@@ -33,7 +33,7 @@ func (e *Engine) Forget(ctx context.Context, release Release) error {
 
 // Cancel asks the release's run, and its test run, to end without waiting for
 // hooks; see [hooks.State.Cancel]. It never waits: the call that drives the run,
-// or else the next one, winds it down.
+// or else the next one, winds it down. It gives [ErrNotFound] if there is no release.
 func (e *Engine) Cancel(ctx context.Context, release Release) error {
 	return untilFresh(func() error {
 		s, err := e.openRecord(ctx, release, stepping)

@@ -189,7 +189,7 @@ func TestAPreviewShowsFuncsAndItsPlanBindsThem(t *testing.T) {
 		t.Errorf("the plan lacks the function:\n%s", preview.Plan)
 	}
 
-	release.Approved = preview.SavedPlan
+	release.SavedPlan = preview.SavedPlan
 	backup.Version = "3"
 	w.refused(withFuncs(release, backup), hooks.ReasonNotApproved, "Func backup", "not the one")
 	w.refused(withFuncs(release), hooks.ReasonNotApproved, "Func backup", "would not run")

@@ -180,7 +180,7 @@ func removeHistory(ctx context.Context, s *session, listed []string, sweeps bool
 
 func notKept(number int, err error) hooks.Diagnosis {
 	return hooks.Diagnosis{
-		Reason:  ReasonNoRevision,
+		Reason:  hooks.ReasonNoRevision,
 		Message: fmt.Sprintf("the manifests of revision %d are not kept, so no rollback can return to it: %v", number, err),
 		Remedy:  "Allow getting, creating and deleting the history's Secrets, or keep no history.",
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// HistoryPolicy says what a release keeps of its past. The zero value keeps nothing.
+// HistoryPolicy says which earlier revisions of a release are stored for rollbacks. The
+// zero value stores no new ones, and leaves those that are stored already.
 type HistoryPolicy struct {
 	// Keep is how many revisions have their manifests kept in the [Store]. The last
 	// good one is never dropped. If the Store refuses them, the sync goes on with a
@@ -46,7 +47,7 @@ type Revision struct {
 	Failure string `json:"failure,omitempty"`
 	// RollbackTo is the number of the revision whose manifests a rollback brought back.
 	RollbackTo int `json:"rollbackTo,omitempty"`
-	// Kept says that its manifests are in the Store, so that a rollback can return to it.
+	// Kept says that the revision's manifests are still in the [Store], so that a rollback can return to it.
 	Kept bool `json:"kept"`
 }
 

@@ -121,7 +121,7 @@ func (r *record) noteEnd(state hooks.State) {
 				e.Result, e.Spared = "", nil
 			}
 			e.Stays = isSync(state.Operation) && hook.Stays()
-		} else if e != nil && hook.Manifest() != hook.Object {
+		} else if e != nil && hook.ManifestRef() != hook.Object {
 			e.Gone = true
 		}
 	}

@@ -20,7 +20,7 @@ type keeper struct {
 	gateway *cluster.Gateway
 	release types.NamespacedName
 	// owner is the one that the call names.
-	owner Owner
+	owner OwnerRef
 	memo  *memo
 
 	record *record
@@ -85,7 +85,7 @@ func (k *keeper) save(ctx context.Context) error {
 
 func (k *keeper) saveEncoded(ctx context.Context, data []byte) error {
 	return k.explain("saving", k.gateway.Try(ctx, func() error {
-		version, err := k.store.Save(ctx, k.release, Record{Data: data, Version: k.version, Owners: k.record.ownerReferences()})
+		version, err := k.store.Save(ctx, k.release, Record{Data: data, Version: k.version, OwnerReferences: k.record.ownerReferences()})
 		if err == nil {
 			k.version = version
 		} else if k.onRefusal != nil {

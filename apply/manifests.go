@@ -44,7 +44,7 @@ func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desi
 	digests := make([]string, len(manifests))
 	for i, m := range manifests {
 		known.place(m, release.Namespace)
-		release.Owner.own(release, m)
+		release.OwnerRef.own(release, m)
 		if keyOf(m.ref) == keyOf(recordSecret(release.id())) {
 			return nil, invalid(m.ref, "that name is reserved for the release's record")
 		}

@@ -62,7 +62,7 @@ func (o *observer) checkWhatIsToCome(ctx context.Context, in *intent, state hook
 	for _, h := range state.Hooks {
 		isYetToBeCalled := h.Object.IsFunc() && h.Status == hooks.HookRunning
 		if h.Status == hooks.HookPending || h.Status == hooks.HookReplacing || isYetToBeCalled {
-			toCome = append(toCome, PlannedHook{Ref: h.Manifest(), Phase: h.Phase})
+			toCome = append(toCome, PlannedHook{Ref: h.ManifestRef(), Phase: h.Phase})
 		}
 	}
 	faults := append(a.checkHooks(o.sealHooks(ctx, in, s, toCome)), a.checkManifests(o.sealManifests(ctx, in, s)))

@@ -13,21 +13,23 @@ import (
 	"github.com/keelson-sdk/keelson/internal/ownership"
 )
 
-// Owner is the host's own resource that a release is made for. The release's objects, its
-// record and its history get an owner reference to it, and so are collected when it goes.
+// OwnerRef names the host's own resource that a release is made for, such as an operator's
+// custom resource. The release's objects, its record and its history get an owner reference
+// to it, so Kubernetes' garbage collector deletes them when that resource is deleted.
 //
-// An object gets none if it is kept or holds data, is a delete hook, or lies where
-// the owner cannot own it. One that a prune or a delete spares loses its reference.
-// A resource of the same name with another UID starts with an install.
-type Owner struct {
+// An object gets no reference if it is annotated to be kept, holds data, is a delete hook, is
+// the release's own Namespace, or lies outside the namespace of a namespaced owner. One that a
+// prune or a delete spares loses its reference. If the resource is re-created with another
+// UID, the release starts again with an install.
+type OwnerRef struct {
 	// Ref has the release's namespace, or none for a cluster-scoped resource.
 	hooks.Ref
 	UID types.UID `json:"uid"`
 }
 
-func (o Owner) check(release Release) error {
+func (o OwnerRef) check(release Release) error {
 	switch {
-	case o == Owner{}:
+	case o == OwnerRef{}:
 		return nil
 	case o.APIVersion == "" || o.Kind == "" || o.Name == "" || o.UID == "":
 		return errors.New("the release's owner needs an apiVersion, a kind, a name and a UID")
@@ -38,12 +40,12 @@ func (o Owner) check(release Release) error {
 }
 
 // reference does not block the owner's deletion, since that would take the right to update its finalizers.
-func (o Owner) reference() metav1.OwnerReference {
+func (o OwnerRef) reference() metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID}
 }
 
 // mayOwn goes by the manifest alone, since no opt-in of a call applies when the garbage collector deletes.
-func (o Owner) mayOwn(release *Release, m *manifest) bool {
+func (o OwnerRef) mayOwn(release *Release, m *manifest) bool {
 	var strict ownership.Rules
 	isInReach := o.Namespace == "" || o.Namespace == m.ref.Namespace
 	isKept := strict.KeptBy(true, m.obj) != "" || strict.KeptBy(false, m.obj) != "" || strict.Protects(m.obj)
@@ -52,7 +54,7 @@ func (o Owner) mayOwn(release *Release, m *manifest) bool {
 }
 
 // own adds the reference to a manifest, as its controller unless it has one. That is no part of its digest, so it makes no new revision.
-func (o Owner) own(release *Release, m *manifest) {
+func (o OwnerRef) own(release *Release, m *manifest) {
 	isOwner := func(ref metav1.OwnerReference) bool { return ref.UID == o.UID }
 	if o.UID == "" || !o.mayOwn(release, m) || slices.ContainsFunc(m.obj.GetOwnerReferences(), isOwner) {
 		return
@@ -65,7 +67,7 @@ func (o Owner) own(release *Release, m *manifest) {
 	m.obj = object.With(m.obj, append(slices.Clip(references), reference), "metadata", "ownerReferences")
 }
 
-// ownerReferences returns [Record].Owners.
+// ownerReferences returns [Record].OwnerReferences.
 func (r *record) ownerReferences() []metav1.OwnerReference {
 	switch {
 	case r.Owner == nil:
@@ -77,7 +79,7 @@ func (r *record) ownerReferences() []metav1.OwnerReference {
 }
 
 // noteOwner keeps the owner of a sync that begins.
-func (r *record) noteOwner(owner Owner) {
+func (r *record) noteOwner(owner OwnerRef) {
 	if r.Owner != nil || owner.UID != "" {
 		r.Owner = &owner
 	}
@@ -86,7 +88,7 @@ func (r *record) noteOwner(owner Owner) {
 // startOverFor forgets what was done for an earlier resource of the owner's name. The collector
 // may not have taken the record yet, and never does from a host's own store. The inventory
 // stays, since the objects may still be there.
-func (r *record) startOverFor(owner Owner) {
+func (r *record) startOverFor(owner OwnerRef) {
 	if owner.UID == "" || r.Owner == nil || r.Owner.UID == "" || r.Owner.UID == owner.UID {
 		return
 	}

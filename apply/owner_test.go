@@ -23,7 +23,7 @@ var resourceRef = coreRef("ConfigMap", "resource")
 // owned gives a release the host's resource as its owner, and makes that if it is missing.
 func (w *world) owned(release apply.Release) apply.Release {
 	w.must(w.Put("person", parse(inNamespace("shop", config("resource", "")))...))
-	release.Owner = apply.Owner{Ref: resourceRef, UID: w.Object(resourceRef).GetUID()}
+	release.OwnerRef = apply.OwnerRef{Ref: resourceRef, UID: w.Object(resourceRef).GetUID()}
 	return release
 }
 
@@ -93,7 +93,7 @@ func TestResourceThatIsMadeAgainStartsWithAnInstall(t *testing.T) {
 		t.Error("the collector took what the new resource owns")
 	}
 
-	release.Owner = apply.Owner{Ref: hooks.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "other", Name: "resource"}, UID: "1"}
+	release.OwnerRef = apply.OwnerRef{Ref: hooks.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "other", Name: "resource"}, UID: "1"}
 	if _, err := w.try(release); err == nil || !strings.Contains(err.Error(), "cannot own anything in the namespace shop") {
 		t.Errorf("an owner in another namespace gives %v", err)
 	}

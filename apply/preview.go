@@ -11,7 +11,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// Preview is what a sync would do. It holds no Secret value.
+// Preview is what a sync, a rollback or a delete would do. It holds no Secret value.
 type Preview struct {
 	// UpToDate says that a sync would write nothing.
 	UpToDate bool `json:"upToDate"`

@@ -30,7 +30,7 @@ func (e *Engine) PreviewDelete(ctx context.Context, release Release) (Preview, e
 	if err != nil {
 		return Preview{}, err
 	}
-	preview := Preview{UpToDate: !s.keeper.exists(), Plan: plan.Following(s.keeper.record.Main.State.Retry()), Objects: []diff.Result{}}
+	preview := Preview{UpToDate: !s.keeper.exists(), Plan: plan.DueFrom(s.keeper.record.Main.State.Retry()), Objects: []diff.Result{}}
 	e.addPrunes(ctx, &preview, verdicts)
 	err = preview.Plan.CheckFuncs()
 	for _, result := range preview.Objects {

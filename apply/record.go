@@ -37,7 +37,7 @@ type record struct {
 	// InstallUnfinished says that the install then failed, and that no sync has succeeded since.
 	InstallUnfinished bool `json:"installUnfinished,omitempty"`
 	// Owner is that of the last sync. It is nil if no sync has had one.
-	Owner *Owner `json:"owner,omitempty"`
+	Owner *OwnerRef `json:"owner,omitempty"`
 	// Predecessor is the deployment whose objects the inventory has taken in.
 	Predecessor Predecessor `json:"predecessor,omitempty"`
 	// Origin is the UID of the Secret in which the record was last saved, if it was in one.
@@ -68,8 +68,8 @@ type run struct {
 	// Repair says that the revision had succeeded before, and RepairHooks which hooks are due all the same.
 	Repair      bool         `json:"repair,omitempty"`
 	RepairHooks hooks.Repair `json:"repairHooks,omitzero"`
-	// Obstacles are those that shaped the run's plan.
-	Obstacles []hooks.Obstacle `json:"obstacles,omitempty"`
+	// Blockers are those that shaped the run's plan. The JSON name is part of the saved format.
+	Blockers []hooks.Blocker `json:"obstacles,omitempty"`
 	// Warnings add to those of the state.
 	Warnings []hooks.Diagnosis `json:"warnings,omitempty"`
 	// CRDs are outlines of those outside the release, for judging health.

@@ -14,44 +14,60 @@ import (
 	"github.com/keelson-sdk/keelson/normalize"
 )
 
-// Release is what a host asks for. Only Name and Namespace are required.
-// Calls other than a sync or a preview work from the record, not from Objects.
+// Release is what a host asks for. Only Name and Namespace are required. A host
+// can pass the same value to every call, and each call reads the fields that it needs:
+//
+//   - [Engine.Sync], [Engine.StepSync] and [Engine.Preview] use every group of fields.
+//   - [Engine.Rollback], [Engine.StepRollback] and [Engine.PreviewRollback] do too, but take
+//     the manifests from the history. They ignore Revision, Operation, Prune, AdoptFrom and
+//     History.RollbackOnFailure, and read Objects only for Secret values to mask.
+//   - [Engine.Delete] and [Engine.Test], their steps and [Engine.PreviewDelete] take the manifests
+//     from the record. They read Funcs, SkipHooks, Dialect and the group "How a run is driven".
+//     Objects decides neither what they run nor what they delete.
+//   - [Engine.Status], [Engine.History], [Engine.Cancel] and [Engine.Forget] need only the
+//     group "Which release".
+//   - [Engine.NextOperation] reads Operation. It reads Revision, Objects and Funcs to tell
+//     whether a sync would continue the last run, and Policy.Adopt and AdoptFrom to tell
+//     whether it would take over a running application.
+//   - [Engine.Diff] reads no record, and compares Objects under OwnerRef, Ignore,
+//     AdoptManagers, Policy and AdoptFrom. Name may be empty.
+//   - [Plan] reads Namespace, Objects, Funcs, Revision, Operation, SkipHooks, Dialect, NoWait
+//     and HealthBeforePostHooks. It requires none of them.
 type Release struct {
-	// Name is at most 63 lower-case letters, digits, '-' and '.'.
+	// Which release.
+
+	// Name is at most 63 lower-case letters, digits, '-' and '.', with a letter or digit
+	// at each end and beside each '.'.
 	Name string
 	// Namespace holds the record, and the namespaced objects that name none.
 	Namespace string
+	// OwnerRef, unless zero, is the host's own resource. A sync gives the objects and
+	// the record an owner reference to it, with the exceptions that [OwnerRef] lists.
+	OwnerRef OwnerRef
+
+	// What to deploy.
+
 	// Objects are the manifests, hooks included. They are never modified.
 	Objects []*unstructured.Unstructured
-	// Funcs are the hooks that are Go functions. Pass them to every call: the record
-	// and the history keep only their descriptions, and a delete, test or rollback
+	// Funcs are the hooks that are Go functions. Pass them to a delete, a test and a
+	// rollback too: the record and the history keep only their descriptions, and a run
 	// that needs one which is not here is refused before its first write.
 	Funcs []hooks.Func
-	// Owner, unless zero, is the host's resource that is to own the objects and the record.
-	Owner Owner
 	// Ignore hides differences, and keeps live values as [normalize.Rules.Protect] says.
 	Ignore *normalize.Rules
-
-	// Revision decides when hooks run; by default it is a digest of Objects and Funcs, and
-	// stays as it was if only test and delete hooks change. A host whose rendering is not repeatable must supply one. The default covers
-	// Secrets and is not salted: a reader of it who knows all the rest of the
-	// manifests could test guesses at a weak password.
+	// Revision names this rendering of the manifests. A new revision runs the hooks. By
+	// default it is a digest of Objects and Funcs, and stays as it was if only test and
+	// delete hooks change. A host whose rendering is not repeatable must supply one.
+	//
+	// The default covers Secrets and is not salted: someone who reads it, and knows
+	// all the rest of the manifests, could test guesses at a weak password.
 	Revision string
 	// Operation is by default install until a run has written its objects, and upgrade
-	// afterwards or when adopting. Set [hooks.Rollback] to sync older manifests
-	// with their rollback hooks.
+	// afterwards or when adopting. Set [hooks.Rollback] only if the host keeps older manifests
+	// itself and passes them as Objects. With History, call [Engine.Rollback] instead.
 	Operation hooks.Operation
-	// RequestID is how a controller asks again: a step retries a failed run, repeats
-	// a test and heeds RunHooks once for each new value. Leave it empty in a
-	// blocking call, which always asks again.
-	RequestID string
-	// Recovery lets the steps of a sync or a delete retry a failed run unasked. A blocking call ignores it.
-	Recovery hooks.Recovery
-	// Approved, unless nil, holds a sync to the plan of an earlier [Preview]. It is refused,
-	// or stops, where it would write, prune or run anything that the plan does not show.
-	Approved *SavedPlan
-	// History keeps earlier revisions, and can return to one when a sync fails.
-	History HistoryPolicy
+
+	// What a sync may do.
 
 	// CreateNamespace creates Namespace if it is missing.
 	CreateNamespace bool
@@ -71,6 +87,13 @@ type Release struct {
 	// the sync changes the data of a ConfigMap or Secret that they read. The annotation
 	// keelson.dev/restart-on-change decides that for one workload.
 	RestartOnChange bool
+	// SavedPlan, unless nil, limits a sync to what an earlier [Preview] showed. The sync is
+	// refused, or stops, where it would write, prune or run anything that the plan does not show.
+	SavedPlan *SavedPlan
+	// History keeps earlier revisions, and can return to one when a sync fails.
+	History HistoryPolicy
+
+	// Which hooks run, and what a sync waits for.
 
 	// RunHooks runs every hook again even if nothing has changed.
 	RunHooks bool
@@ -80,6 +103,15 @@ type Release struct {
 	NoWait                bool
 	HealthBeforePostHooks bool
 
+	// How a run is driven.
+
+	// RequestID is how a controller asks again: a step retries a failed run, repeats
+	// a test and heeds RunHooks once for each new value. Leave it empty in a
+	// blocking call, which always asks again.
+	RequestID string
+	// Recovery lets the steps of a sync, a rollback or a delete retry a failed run
+	// without a new RequestID. Blocking calls ignore it.
+	Recovery hooks.Recovery
 	// These three are those of [hooks.Machine].
 	Policy   hooks.Policy
 	Timeouts hooks.Timeouts
@@ -145,7 +177,7 @@ func (r Release) check() error {
 	if len(faults) > 0 || len(r.Name) > validation.LabelValueMaxLength {
 		return fmt.Errorf("release name %q: use 1 to 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'", r.Name)
 	}
-	return errors.Join(checkNamespace(r.Namespace), r.History.check(), r.AdoptFrom.check(), r.Owner.check(r), checkFuncs(r.Funcs))
+	return errors.Join(checkNamespace(r.Namespace), r.History.check(), r.AdoptFrom.check(), r.OwnerRef.check(r), checkFuncs(r.Funcs))
 }
 
 func checkNamespace(namespace string) error {
@@ -162,7 +194,7 @@ func (r Release) checkSync() error {
 	if r.RunHooks && r.SkipHooks.All {
 		return errors.New("hooks cannot be both run and all skipped")
 	}
-	return r.checkApproved()
+	return r.checkSavedPlan()
 }
 
 func isSync(op hooks.Operation) bool {

@@ -71,7 +71,9 @@ type ObjectReport struct {
 	Held []normalize.HeldValue `json:"held,omitempty"`
 	// Health is set by [Engine.Status], and by a sync that finds the release up to date.
 	Health *health.Result `json:"health,omitempty"`
-	// Ungated says, beside Health, that no sync waits for the object to be healthy.
+	// Ungated says that no sync waits for the object to be healthy, because its manifest pauses
+	// it or has keelson.dev/wait: "false", or because a prune spared it. It is set only beside
+	// Health. [Engine.Status] has no manifests, and goes by the live object.
 	Ungated bool `json:"ungated,omitempty"`
 }
 

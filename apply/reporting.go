@@ -113,13 +113,13 @@ func reportUpToDate(in *intent, d decision, checker *health.Checker, waits bool)
 // driver has saved the record. ended is false if that driver carries the same run on.
 func reportOvertaken(in *intent, ours hooks.State, recordExists bool) (_ Report, ended bool) {
 	now := in.record.runOf(ours.Operation).State
-	sameWork := now.SharesHistory(ours) && now.Operation == ours.Operation && now.Revision == ours.Revision
+	sameWork := now.SameSeries(ours) && now.Operation == ours.Operation && now.Revision == ours.Revision
 	switch {
 	case ours.Operation == hooks.Delete && !recordExists:
 		return reportOf(in, hooks.State{Operation: hooks.Delete, Run: ours.Run, Outcome: hooks.Succeeded}), true
 	case sameWork && now.Outcome == hooks.Succeeded && now.Operation != hooks.Delete:
 		return reportOf(in, now), true
-	case sameWork && now.CarriesOn(ours):
+	case sameWork && now.Continues(ours):
 		return Report{}, false
 	}
 	report := blankReport(in.release)

@@ -66,7 +66,7 @@ func witnesses(unsaved []creation) []*entry {
 // isAbandoned reports whether the saved run, now, shows that nothing will use or remove an object.
 func isAbandoned(made creation, now hooks.State, listed *entry) bool {
 	switch {
-	case !now.SharesHistory(made.from):
+	case !now.SameSeries(made.from):
 		// The record was removed, perhaps by Forget, which promises to leave the objects.
 		return false
 	case now.Run == made.Run && now.Outcome == "":

@@ -12,9 +12,9 @@ import (
 // revision's rollback hooks, and prunes what it lacks. to is its number, or zero
 // for the last good one before the present. The rollback is a new revision.
 //
-// release gives the options, as for a sync; its Revision, Operation and Prune are
-// not read, and its Objects only for Secret values to mask. The same call resumes a rollback that was
-// interrupted, and retries one that failed. Errors are as for [Engine.Sync], or [ErrNotFound] or [ErrNoRevision].
+// release gives the options, as for a sync; [Release] lists those that a rollback ignores.
+// The same call resumes a rollback that was interrupted, and retries one that failed.
+// Errors are as for [Engine.Sync], or [ErrNotFound] or [ErrNoRevision].
 func (e *Engine) Rollback(ctx context.Context, release Release, to int) (Report, error) {
 	return e.block(ctx, release, nextRollback(to))
 }

@@ -202,7 +202,7 @@ func TestNothingToRollBackTo(t *testing.T) {
 	w := newWorld(t)
 	report, err := w.fail(guarded(w.version("1")))
 	w.wantError(err, nil, "nothing to roll back to: this is the first install")
-	if back := report.Rollback; back == nil || back.To != 0 || back.Failure.Reason != apply.ReasonNoRevision {
+	if back := report.Rollback; back == nil || back.To != 0 || back.Failure.Reason != hooks.ReasonNoRevision {
 		t.Errorf("the rollback is %+v", back)
 	}
 	w.wantLeft(recordName, "only-1", "web")

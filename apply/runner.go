@@ -32,9 +32,9 @@ func newRunner(s *session, a *assignment) *runner {
 	r.machine.OnEvent, r.machine.BeforeWait = r.noteEvent, r.beforeWait
 	if s.mode == blocking {
 		// A step has only just read the record.
-		r.machine.BeforeCall = r.confirmRecord
+		r.machine.BeforeFuncCall = r.confirmRecord
 	}
-	r.machine.Disown = cmp.Or(s.release.Owner.UID, cmp.Or(s.keeper.record.Owner, &Owner{}).UID)
+	r.machine.DropOwnerRef = cmp.Or(s.release.OwnerRef.UID, cmp.Or(s.keeper.record.Owner, &OwnerRef{}).UID)
 	if a.plan != nil && isSync(a.plan.Operation()) {
 		in := s.intent()
 		p := &preparer{in: in, observer: s.observer, differ: tuned(s.observer.differ, in), listed: func(key object.Key) *entry { return r.index[key] }}

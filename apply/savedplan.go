@@ -12,7 +12,7 @@ import (
 const savedPlanFormat = 1
 
 // SavedPlan is what a [Preview] showed, in a form that holds a later sync to it.
-// Store it as JSON, and give it to that sync as [Release].Approved.
+// Store it as JSON, and give it to that sync as [Release].SavedPlan.
 //
 // It names objects and fields, and holds digests in place of all values. Those that
 // cover a Secret's values are keyed with a secret from the release's record. A release

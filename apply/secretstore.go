@@ -102,7 +102,7 @@ func (s secretStore) Save(ctx context.Context, release types.NamespacedName, rec
 		"apiVersion": ref.APIVersion, "kind": ref.Kind,
 		"data": map[string]any{recordSecretKey: base64.StdEncoding.EncodeToString(record.Data)},
 	}}
-	secret.SetOwnerReferences(record.Owners)
+	secret.SetOwnerReferences(record.OwnerReferences)
 	var stored *unstructured.Unstructured
 	if uid, resourceVersion, _ := strings.Cut(record.Version, versionDivider); record.Version != "" {
 		secret.SetResourceVersion(resourceVersion)

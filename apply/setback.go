@@ -11,15 +11,12 @@ import (
 
 // RollbackReport says how the return to the last good revision went.
 type RollbackReport struct {
-	// To is the number of that revision. It is zero if there is none, and Failure then says why.
+	// To is the number of the revision returned to. It is zero if there is none, and Failure then says why.
 	To int `json:"to,omitempty"`
 	// Report is that of the rollback, or of a later repair. While that is under way, its
 	// Outcome and the failed sync's are empty. Its Run is zero if the rollback has not begun, or was refused.
 	Report
 }
-
-// ReasonNoRevision is a revision that a rollback cannot return to, or the lack of any.
-const ReasonNoRevision hooks.Reason = "NoRevision"
 
 // setback is a failed sync that is to be rolled back, or has been. It is saved
 // together with the failure, so whichever driver comes next does the rollback and
@@ -63,7 +60,7 @@ func setbackOf(in *intent, state hooks.State) *setback {
 		From: failed.Number, Failed: abridged(reportOf(in, state)),
 	}
 	if good, whyNot := wayBack(in.record); good == nil {
-		note.Refusal = &hooks.Diagnosis{Reason: ReasonNoRevision, Message: "there is nothing to roll back to: " + whyNot}
+		note.Refusal = &hooks.Diagnosis{Reason: hooks.ReasonNoRevision, Message: "there is nothing to roll back to: " + whyNot}
 	} else {
 		note.To, note.GoodRun = good.Number, good.Run
 	}
@@ -95,7 +92,7 @@ func lacksWayBack(in *intent, state hooks.State) *hooks.Diagnosis {
 		return nil
 	}
 	if good, whyNot := wayBack(in.record); good == nil {
-		return &hooks.Diagnosis{Reason: ReasonNoRevision, Message: "if this run fails, there is nothing to roll back to: " + whyNot}
+		return &hooks.Diagnosis{Reason: hooks.ReasonNoRevision, Message: "if this run fails, there is nothing to roll back to: " + whyNot}
 	}
 	return nil
 }
@@ -139,7 +136,7 @@ func (note *setback) holdsBack(release *Release, r *record, identity string) boo
 // forRollback returns the options with which a failed sync is rolled back. Nobody has reviewed
 // what that would delete, so the opt-ins that the sync had for data do not hold for it.
 func forRollback(release Release) Release {
-	release.RunHooks, release.Dialect, release.Approved = false, "", nil
+	release.RunHooks, release.Dialect, release.SavedPlan = false, "", nil
 	release.Policy.DeleteProtected, release.Policy.DeleteConfirmed = false, false
 	return release
 }
@@ -208,7 +205,7 @@ func refusalOf(err error) *hooks.Diagnosis {
 	case why != nil:
 		return why.DeepCopy()
 	case errors.Is(err, ErrNoRevision):
-		return &hooks.Diagnosis{Reason: ReasonNoRevision, Message: err.Error()}
+		return &hooks.Diagnosis{Reason: hooks.ReasonNoRevision, Message: err.Error()}
 	case errors.Is(err, ErrTooLarge):
 		return &hooks.Diagnosis{Reason: hooks.ReasonInvalid, Message: err.Error()}
 	case cluster.IsNotAllowed(err):

@@ -50,8 +50,9 @@ type Record struct {
 	// Version is the store's own token. It changes with every save, and is never
 	// used again, even after a delete.
 	Version string
-	// Owners, unless nil, are for a store that keeps the record in an object to make that one's owner references. Load leaves it nil.
-	Owners []metav1.OwnerReference
+	// OwnerReferences are for a Store that keeps the record in a Kubernetes object. Unless
+	// they are nil, Save should make them that object's owner references. Load leaves them nil.
+	OwnerReferences []metav1.OwnerReference
 }
 
 // MemoryStore is a [Store] for tests and short-lived hosts. The zero value is empty and ready.

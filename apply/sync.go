@@ -65,7 +65,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		if err != nil {
 			return nil, err
 		}
-		opts := in.syncOptions(hooks.PlanOptions{Repair: a.run.repair(), Obstacles: a.run.Obstacles}, removed)
+		opts := in.syncOptions(hooks.PlanOptions{Repair: a.run.repair(), Blockers: a.run.Blockers}, removed)
 		plan, err := s.memo.newPlan(in.desired.objects, a.state.Operation, opts)
 		if err != nil {
 			return nil, err

@@ -57,7 +57,7 @@ func (pd *pairDiff) tidy(ctx context.Context) (err error) {
 		return problems
 	}
 	for _, repeat := range repeats {
-		pd.note(NoteCure, "%s", pd.confidential().Text(repeat.String()))
+		pd.note(NoteWorkaround, "%s", pd.confidential().Text(repeat.String()))
 	}
 	pd.manifest = write.WithAppliedNulls(pd.cureKind.Type, tidied, pd.manifest, pd.liveContent, pd.owned)
 	return nil
@@ -107,7 +107,7 @@ func (pd *pairDiff) predictCure(ctx context.Context, pending Fallback) error {
 		pd.result.Fallback = FallbackNoDryRunner
 	}
 	for _, step := range pd.cure.Steps {
-		pd.note(NoteCure, "%s", pd.confidential().Text(step))
+		pd.note(NoteWorkaround, "%s", pd.confidential().Text(step))
 	}
 	if err := pd.mergeLocally(ctx); err != nil || pd.result.Action == ActionReplace {
 		return err

@@ -81,8 +81,8 @@ const (
 	StrategyAuto Strategy = "auto"
 	// StrategyLocal walks the objects, then merges locally. It makes no dry run.
 	StrategyLocal Strategy = "local"
-	// StrategyServer takes every verdict from a dry run, cached or new. It
-	// merges locally only where the apply needs a cure, which no dry run can show.
+	// StrategyServer takes every verdict from a dry run, cached or new. It merges locally only
+	// where the apply needs a workaround that no dry run can show; see [NoteWorkaround].
 	StrategyServer Strategy = "server"
 )
 
@@ -98,7 +98,7 @@ type MaskRule struct {
 // Ignorer says which differences do not count. *normalize.Rules is one. Its
 // methods are called from several goroutines and never modify their arguments.
 //
-// If it also has the method Protected of *normalize.Rules, a diff sets [IgnoredChange].Written.
+// If it also has the method ProtectedManifest of *normalize.Rules, a diff sets [IgnoredChange].Written.
 type Ignorer interface {
 	// VisitIgnored calls visit with the JSON pointer of each field of obj that a
 	// rule covers, and a short label of that rule, until visit returns false.

@@ -19,7 +19,7 @@ import (
 
 // protector is an [Ignorer] that knows what a sync sends in place of a manifest.
 type protector interface {
-	Protected(ctx context.Context, desired, live *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error)
+	ProtectedManifest(ctx context.Context, desired, live *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error)
 }
 
 // protectedFields finds the fields that a take-over spares. It is nil if there are no rules.
@@ -88,7 +88,7 @@ func (pd *pairDiff) protected(ctx context.Context) (map[string]any, error) {
 		return pd.manifest, nil
 	}
 	live := tree.With(pd.liveContent, merge.Encode(pd.entries), "metadata", "managedFields")
-	protected, err := rules.Protected(ctx, wrap(pd.manifest), wrap(live), pd.opts.FieldManager)
+	protected, err := rules.ProtectedManifest(ctx, wrap(pd.manifest), wrap(live), pd.opts.FieldManager)
 	if err != nil {
 		return nil, err
 	}

@@ -262,7 +262,7 @@ func asSent(kind *schema.Kind, desired, live *object) *object {
 // disagreement compares a result with the true outcome of the apply.
 func disagreement(result diff.Result, live, after *object, refusal error) string {
 	switch {
-	case note(result, diff.NoteCure) != "":
+	case note(result, diff.NoteWorkaround) != "":
 		// The plain apply is not the one that was predicted. Package e2e holds the cures to the server.
 		return ""
 	case refusal != nil && result.Changed():

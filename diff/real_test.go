@@ -244,7 +244,7 @@ func TestTakeOverThatTheServerWouldRefuse(t *testing.T) {
 		t.Errorf("got %s, %v", result, err)
 	}
 	result, err = try(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {limits: {max: 2}}}`, "{max: 2}", "{}")
-	if wantChanges(t, result, "remove spec.limits.max 2 -> <nil>"); err != nil || note(result, diff.NoteCure) == "" {
+	if wantChanges(t, result, "remove spec.limits.max 2 -> <nil>"); err != nil || note(result, diff.NoteWorkaround) == "" {
 		t.Errorf("got %s, %v", result, err)
 	}
 }

@@ -152,9 +152,10 @@ const (
 	// the server can no longer convert to.
 	FallbackStaleVersion Fallback = "StaleVersion"
 	// FallbackTakeOver is an apply that relies on a write before it, which a dry run
-	// cannot show: a take-over that may end the server's refusal, or a [NoteCure].
+	// cannot show: a take-over that may end the server's refusal, or a [NoteWorkaround].
 	FallbackTakeOver Fallback = "TakeOver"
-	// FallbackEarlierWrite is a refusal that something which the same sync does first is expected to end. Package apply sets it.
+	// FallbackEarlierWrite is a dry run that the server refused, where an earlier write or prune
+	// of the same sync is expected to remove the cause. Package apply sets it.
 	FallbackEarlierWrite Fallback = "EarlierWrite"
 )
 
@@ -186,9 +187,9 @@ const (
 	NoteRestart NoteReason = "Restart"
 	// NoteClash says that list items collide, and who owns them.
 	NoteClash NoteReason = "Clash"
-	// NoteCure says what Keelson does where a plain server-side apply would be
-	// refused, or would not do what the manifest says.
-	NoteCure NoteReason = "Cure"
+	// NoteWorkaround describes the extra step that a sync takes where a plain server-side
+	// apply would be refused, or would not do what the manifest says.
+	NoteWorkaround NoteReason = "Workaround"
 )
 
 func wrap(content map[string]any) *unstructured.Unstructured {

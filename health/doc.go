@@ -18,8 +18,8 @@
 //  3. The conventions of custom resources: conditions such as Ready and
 //     Stalled, phases, replica counters, suspend and pause.
 //
-// An object is never Healthy while it is being deleted, or while its status
-// describes an older generation.
+// An object is never Healthy while it is being deleted. Nor is it while its status
+// describes an older generation, unless a rule in jq uses ignoring_generation.
 //
 // # Gating a rollout
 //
@@ -55,8 +55,9 @@
 //	                     an operator that copies that field from another object
 //
 // An expression cannot read the environment or files, and is stopped when it
-// takes too much time or memory. A rule that fails gives Unknown, with the cause.
+// takes too many steps or too much memory. A rule that fails gives Unknown, with
+// the cause.
 //
 // A rule with a misspelt kind matches nothing, and its objects are then judged
-// without it. [Lint] and [LintFile] find such rules.
+// without it. [Lint] and [LintText] find such rules.
 package health

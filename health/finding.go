@@ -11,7 +11,7 @@ type Finding struct {
 	Code FindingCode `json:"code"`
 	// Rule is a name such as "health rule 2 (Database.example.com)".
 	Rule string `json:"rule,omitempty"`
-	// File and Line are set by [LintFile].
+	// File and Line are set by [LintText].
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`

@@ -23,9 +23,9 @@ func Lint(rules []Rule, objects []*unstructured.Unstructured) []Finding {
 	return lint(rules, objects, "", make([]int, len(rules)))
 }
 
-// LintFile is [Lint] for a file of rules, and gives each finding its name and
-// a line. The error is that of [ParseRules].
-func LintFile(name string, data []byte, objects []*unstructured.Unstructured) ([]Finding, error) {
+// LintText is [Lint] for rules in the format of [ParseRules], whose error it returns. Each
+// finding has its line in data, and name, such as the path that data was read from, as its File.
+func LintText(name string, data []byte, objects []*unstructured.Unstructured) ([]Finding, error) {
 	rules, lines, err := parseRules(data)
 	if err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func TestLintWithObjects(t *testing.T) {
 		`{kind: Database, jq: degraded}, {kind: Database, jq: .status.verdict}`:       "",
 		`{kind: Database, jq: degraded}, {kind: Database, jq: .status.lag | healthy}`: "no-object",
 	} {
-		findings, err := health.LintFile("", []byte("["+rules+"]"), objects)
+		findings, err := health.LintText("", []byte("["+rules+"]"), objects)
 		if got := brief(findings); err != nil || got != want {
 			t.Errorf("%s: got %q and %v, want %q", rules, got, err, want)
 		}
@@ -106,13 +106,13 @@ func TestRulesWithFindingsStillLoad(t *testing.T) {
 	if rules, err := health.ParseRules([]byte(`[{kind: databases, jq: exists}]`)); err != nil || len(rules) != 1 {
 		t.Errorf("got %v and %v", rules, err)
 	}
-	if _, err := health.LintFile("a.yaml", []byte(`[{kind: Database, jq: "if"}]`), nil); err == nil {
+	if _, err := health.LintText("a.yaml", []byte(`[{kind: Database, jq: "if"}]`), nil); err == nil {
 		t.Error("a rule that cannot be read must be an error")
 	}
 }
 
-func ExampleLintFile() {
-	findings, err := health.LintFile("health.yaml", []byte(`rules:
+func ExampleLintText() {
+	findings, err := health.LintText("health.yaml", []byte(`rules:
   - {group: example.com, kind: Cache, jq: exists}
   - {group: example.com, kind: Databases, jq: by_condition("Online")}
 `), nil)

@@ -19,7 +19,7 @@ import (
 //
 // A bare list works too, and so do several documents. Each rule is compiled,
 // and the error names every faulty one by its line.
-// [LintFile] finds the rules that can be read but will not work.
+// [LintText] finds the rules that can be read but will not work.
 func ParseRules(data []byte) ([]Rule, error) {
 	rules, _, err := parseRules(data)
 	return rules, err

@@ -137,11 +137,12 @@ type LogOptions struct {
 	LimitBytes int64
 }
 
-// Mapper tells a kind's resource and scope, and for an empty version its preferred one.
-// A kind that the server does not serve gives an error for which meta.IsNoMatchError holds.
+// Mapper is an optional interface of a [Getter]. Map returns a kind's resource and scope, and
+// for an empty version its preferred one. A kind that the server does not serve gives an
+// error for which meta.IsNoMatchError holds.
 //
-// It finds a dependency outside the plan, whose reference has no version. Without
-// a Mapper, that of a built-in kind is v1, and a custom kind's CRD is read.
+// The machine uses it to read a dependency outside the plan, whose reference has no version.
+// Without a Mapper, it assumes v1 for a built-in kind, and reads the CRD of a custom one.
 type Mapper interface {
 	Map(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error)
 }

@@ -11,7 +11,8 @@ import (
 // Dependency says that Object is written only once On is healthy, and is deleted before it.
 type Dependency struct {
 	Object Ref `json:"object"`
-	// On has no version after the group in its APIVersion if it is not among the manifests.
+	// On is the object waited for. If it is not among the manifests, its version is unknown,
+	// and its APIVersion names only the group.
 	On Ref `json:"on"`
 	// Outside says that the plan neither writes nor deletes On, and only waits for it.
 	Outside bool `json:"outside,omitempty"`

@@ -202,7 +202,7 @@ func TestDependencyOutsideThePlan(t *testing.T) {
 	}
 }
 
-func TestCarryOnOnceADependencyHasCome(t *testing.T) {
+func TestRetryOnceADependencyHasCome(t *testing.T) {
 	s := newScene(t)
 	plan := planOf(t, hooks.Install, object("Deployment app", after("Secret licence")))
 	s.fails(plan, hooks.ReasonDependencyMissing, "timed out")
@@ -210,7 +210,7 @@ func TestCarryOnOnceADependencyHasCome(t *testing.T) {
 		if arrived {
 			s.put(object("Secret licence"))
 		}
-		state, _, err := s.machine.Recover(t.Context(), s.state, hooks.Recovery{CarryOn: true})
+		state, _, err := s.machine.Recover(t.Context(), s.state, hooks.Recovery{RetryWhenReady: true})
 		must(t, err)
 		wantEqual(t, "a retry is due", !state.Done(), arrived)
 	}
@@ -331,7 +331,7 @@ func TestOrderSetInGo(t *testing.T) {
 	}
 }
 
-func TestObstacleStaysUntilItsSuccessorCanBeWritten(t *testing.T) {
+func TestBlockerStaysUntilItsSuccessorCanBeWritten(t *testing.T) {
 	for _, database := range []objects{{object("StatefulSet db")}, nil} {
 		s := newScene(t)
 		old := object("Service old", nodePort(30080))

@@ -10,14 +10,14 @@ import (
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
-// Diagnose says why each of the live objects that is not healthy is not, worst
-// first. It looks at their pods as a run does when it fails, waits for nothing and
-// never writes. It needs only the Getter, and leaves out what that cannot read.
+// Diagnose returns the cause for each of the live objects that is not healthy, worst first.
+// It looks at their pods as a run does when it fails, waits for nothing and never writes.
+// It needs only the Getter, and leaves out what that cannot read.
 //
 // The values of the Secrets among the objects are masked, and in a pod's log also
 // those of the Secrets that it names. Nil objects are passed over.
 func (m Machine) Diagnose(ctx context.Context, live []*unstructured.Unstructured) ([]Culprit, error) {
-	m, err := m.readOnly()
+	m, err := m.withoutWriters()
 	if err != nil {
 		return nil, err
 	}

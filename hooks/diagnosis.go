@@ -92,7 +92,8 @@ const (
 const (
 	// ReasonNotOwned is an existing object that is not this owner's.
 	ReasonNotOwned Reason = "NotOwned"
-	// ReasonNotApproved is a write, prune or hook that goes beyond the plan that was approved. Package apply gives it.
+	// ReasonNotApproved is a write, prune or hook that the release's saved plan does not show.
+	// Package apply gives it. It is unrelated to [Approval], whose wait is [ReasonAwaitingApproval].
 	ReasonNotApproved Reason = "NotApproved"
 	// ReasonDrifted is an object that someone else has changed or deleted.
 	ReasonDrifted Reason = "Drifted"
@@ -114,6 +115,9 @@ const (
 	ReasonCanceled Reason = "Canceled"
 	// ReasonSuperseded is a run that gave way to a later one.
 	ReasonSuperseded Reason = "Superseded"
+	// ReasonNoRevision is a rollback that has no revision to return to, or whose revision's
+	// manifests are not stored. Package apply gives it.
+	ReasonNoRevision Reason = "NoRevision"
 )
 
 // Diagnosis explains a wait, a failure, a warning or a spared object. A
@@ -131,8 +135,8 @@ type Diagnosis struct {
 	Since    metav1.MicroTime `json:"since,omitzero"`
 	Deadline metav1.MicroTime `json:"deadline,omitzero"`
 	TimedOut bool             `json:"timedOut,omitempty"`
-	// FailingSince is when the run first saw this trouble with the object's pods. A
-	// failure that has it and has not TimedOut is that of [Policy].FailFast.
+	// FailingSince is when the run first saw this trouble with the object's pods. If a
+	// failure has it set and TimedOut is false, [Policy].FailFast ended the wait.
 	FailingSince metav1.MicroTime `json:"failingSince,omitzero"`
 
 	// Finalizers are those that hold a deleted object.

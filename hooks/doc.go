@@ -1,7 +1,8 @@
 // Package hooks puts Kubernetes objects in order and runs them: Helm and Argo CD
-// hooks, sync waves, health gates and prunes. It never waits without a
-// deadline, never cleans up a hook that another still needs, and starts each
-// hook Job at most once per run, across crashes and competing drivers.
+// hooks, sync waves, health gates and prunes. It never cleans up a hook that another
+// still needs, and starts each hook Job at most once per run, across crashes and
+// competing drivers. Every wait has a deadline, except that for a [Func] with
+// [NoTimeout], such as an [Approval], which only [Timeouts].Operation bounds.
 //
 // [NewPlan] is pure: it turns objects and an [Operation] into a [Plan] that can
 // be printed. A [Machine] carries the plan out through three small interfaces,
@@ -17,7 +18,8 @@
 //
 // A hook that fails is not an error but an [Outcome]. Every wait, failure and
 // warning is a [Diagnosis] that names the object, the cause, the deadline and
-// the remedy. A failed run stays failed until [State.Retry].
+// the remedy. A failed run stays failed until the host calls [State.Retry] or
+// [State.Restart], steps with another plan, or gets a retry from [Machine.Recover].
 //
 // Package apply builds on this one, and adds diffing, an inventory and a place
 // to keep the state.

@@ -31,8 +31,8 @@ type driver struct {
 	halted error
 	// function is the one that this step has taken further, if any.
 	function *HookState
-	// mustAct says that a step which may only read has needed another call.
-	mustAct atomic.Bool
+	// exceededReadOnly says that a step which may only read has needed another call.
+	exceededReadOnly atomic.Bool
 }
 
 func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
@@ -44,7 +44,8 @@ func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
 				Owner: m.Owner, Adopt: policy.Adopt, DeleteProtected: policy.DeleteProtected, DeleteConfirmed: policy.DeleteConfirmed,
 			},
 			recreateImmutable: policy.RecreateImmutable, timeouts: m.Timeouts, health: m.Health.WithCRDs(plan.crds...),
-			formerWaits: state.Waits, betweenPolls: known.watched != nil, failFast: policy.FailFast, fieldManager: m.FieldManager, disown: m.Disown,
+			formerWaits: state.Waits, betweenPolls: known.watched != nil, failFast: policy.FailFast,
+			fieldManager: m.FieldManager, dropOwnerRef: m.DropOwnerRef,
 		},
 		backoff: cluster.Backoff(m.Retry), pace: paceOf(m.PollInterval),
 		secrets: sync.OnceValue(func() redact.Values { return redact.From(plan.secrets...) }),
@@ -121,9 +122,9 @@ func (d *driver) performFor(ctx context.Context, h *HookState, decide decision) 
 }
 
 func (d *driver) call(ctx context.Context, c call) (got answer) {
-	if d.machine.OnlyReads && !c.onlyReads() {
-		d.mustAct.Store(true)
-		return answer{err: ErrMustAct}
+	if d.machine.ReadOnly && !c.readOnly() {
+		d.exceededReadOnly.Store(true)
+		return answer{err: ErrReadOnly}
 	}
 	defer func() { d.known.note(c, got) }()
 	g := d.gateway
@@ -179,7 +180,7 @@ func (d *driver) deliverEvents(ctx context.Context) {
 	m := d.machine
 	for _, event := range d.run.events {
 		// Calls that the context cut short give false warnings and failures.
-		if ctx.Err() != nil && event.Diagnosis != nil || d.mustAct.Load() {
+		if ctx.Err() != nil && event.Diagnosis != nil || d.exceededReadOnly.Load() {
 			continue
 		}
 		if level := logLevelOf(event.Type); m.Logger.Enabled(ctx, level) {

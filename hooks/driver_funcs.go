@@ -25,7 +25,7 @@ func (d *driver) takeTurn(h *HookState) bool {
 
 // invoke makes one call, unless the step has been stopped. An error means that the step does not count.
 func (d *driver) invoke(ctx context.Context, inv *invocation) (reply, error) {
-	if confirm := d.machine.BeforeCall; confirm != nil {
+	if confirm := d.machine.BeforeFuncCall; confirm != nil {
 		d.halted = confirm(ctx)
 	}
 	if err := cmp.Or(d.halted, ctx.Err()); err != nil {

@@ -92,11 +92,10 @@ func (d dueHooks) reasonToLeaveOut() string {
 	return "it has succeeded for this revision, and a repair does not repeat it"
 }
 
-// Following returns the plan without the hooks that would not run if a [Machine]
-// were to run it from state: those that have succeeded for this revision, and
-// those whose keelson.dev/run-when is not met. It is for showing. Run p itself,
-// so that a later step finds the same plan.
-func (p *Plan) Following(state State) *Plan {
+// DueFrom returns a copy of the plan with only the hooks that would run from state. It leaves
+// out those that have succeeded for this revision, and those whose keelson.dev/run-when is
+// not met. The copy is for display: give a [Machine] p itself, so that each step sees the same plan.
+func (p *Plan) DueFrom(state State) *Plan {
 	if p.input == nil || len(p.hooks) == 0 {
 		return p
 	}

@@ -279,13 +279,13 @@ func TestAWorkloadsLogIsMaskedAndInert(t *testing.T) {
 	wantEqual(t, "logs", []string{why.Logs, why.Others[0].Logs, culprits[0].Logs}, []string{want, want, want})
 }
 
-func TestARunThatFailedFastCanCarryOn(t *testing.T) {
+func TestARunThatFailedFastIsRetriedWhenReady(t *testing.T) {
 	s := newScene(t)
 	s.machine.Policy.FailFast = true
 	s.Script("Deployment", "web", pullFails, works)
 	s.fails(planOf(t, hooks.Install, object("Deployment web")), hooks.ReasonImagePull)
 	for _, mended := range []bool{false, true} {
-		state, _, err := s.machine.Recover(t.Context(), s.state, hooks.Recovery{CarryOn: true})
+		state, _, err := s.machine.Recover(t.Context(), s.state, hooks.Recovery{RetryWhenReady: true})
 		must(t, err)
 		wantEqual(t, "it carries on", !state.Done(), mended)
 		must(t, s.Edit(named("Deployment web"), "someone", field("spec.replicas", "2")))

@@ -27,10 +27,11 @@ type FuncCall struct {
 
 	// Name and Version are the function's. In a rollback, Version is that of the revision returned to.
 	Name, Version string
-	Owner         types.NamespacedName
-	Operation     Operation
-	Phase         Phase
-	Revision      string
+	// Release is the [Machine].Owner of the run.
+	Release   types.NamespacedName
+	Operation Operation
+	Phase     Phase
+	Revision  string
 	// Run is the number of the run, which a retry raises.
 	Run int
 	// Failure is what made the run fail, in a call for [OnFailure].

@@ -114,7 +114,7 @@ func TestAFuncKeepsItsKeyUntilItIsDueAnew(t *testing.T) {
 	s.succeeds(upgradeWith(t, "2", f))
 	wantEqual(t, "calls and keys after a restart and a revision", []int{len(backup.calls), backup.keys()}, []int{5, 3})
 	wantEqual(t, "the call", backup.last(), hooks.FuncCall{
-		Key: backup.last().Key, Name: "backup", Owner: s.machine.Owner,
+		Key: backup.last().Key, Name: "backup", Release: s.machine.Owner,
 		Operation: hooks.Upgrade, Phase: hooks.PhasePre, Revision: "2", Run: 5,
 	})
 }
@@ -202,7 +202,7 @@ func TestAStepThatIsStoppedCallsNothingAndChangesNothing(t *testing.T) {
 	s, backup := newScene(t), answering(nil)
 	plan := upgradeWith(t, "1", backup.as("backup", hooks.PreUpgrade))
 	s.until(plan, s.saw(hooks.EventHookStarted))
-	s.machine.BeforeCall = func(context.Context) error { return errBroken }
+	s.machine.BeforeFuncCall = func(context.Context) error { return errBroken }
 	state, _, err := s.machine.Step(t.Context(), plan, s.state)
 	if !errors.Is(err, errBroken) || len(backup.calls) > 0 {
 		t.Errorf("error %v after %d calls", err, len(backup.calls))
@@ -210,7 +210,7 @@ func TestAStepThatIsStoppedCallsNothingAndChangesNothing(t *testing.T) {
 	wantEqual(t, "state", indented(t, state), indented(t, s.state))
 
 	// The time without a driver is not held against a function that has yet to be called.
-	s.machine.BeforeCall, backup.answers = nil, []error{errBusy, nil}
+	s.machine.BeforeFuncCall, backup.answers = nil, []error{errBusy, nil}
 	s.Advance(time.Hour)
 	s.succeeds(plan)
 }

@@ -111,10 +111,10 @@ func lastSuccesses(previous State, plan *Plan) []success {
 		if h.Status == HookSucceeded && h.Cursor.Digest != "" && previous.Operation != Delete {
 			known = slices.DeleteFunc(known, func(old success) bool {
 				// Hooks with one prefix for their names are told apart by their digests alone.
-				return old.Object.key() == h.Manifest().key() && old.Phase == h.Phase && !slices.ContainsFunc(previous.Hooks, old.isOf)
+				return old.Object.key() == h.ManifestRef().key() && old.Phase == h.Phase && !slices.ContainsFunc(previous.Hooks, old.isOf)
 			})
 			if !slices.ContainsFunc(known, func(old success) bool { return old.isOf(h) }) {
-				known = append(known, success{h.Manifest(), h.Phase, h.Cursor.Digest})
+				known = append(known, success{h.ManifestRef(), h.Phase, h.Cursor.Digest})
 			}
 		}
 	}

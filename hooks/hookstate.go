@@ -35,7 +35,11 @@ type HookState struct {
 	// Deleted says that cleanup deleted the object, or found it gone.
 	Deleted bool `json:"deleted,omitempty"`
 
-	// Cursor is the machine's own.
+	// Cursor is the machine's private record of the hook. It is exported only so that
+	// it is saved with the rest of the state, and must be saved and restored unchanged.
+	//
+	// Deprecated: Do not write to Cursor, or rely on its content. To run a hook again, use
+	// [State.Retry] or [State.Restart]. To see where it stands, read Status, Reused and Deleted.
 	Cursor hookCursor `json:"cursor,omitzero"`
 }
 
@@ -75,9 +79,9 @@ type predecessor struct {
 	Counts bool `json:"counts,omitempty"`
 }
 
-// Manifest names the hook as its manifest does. That differs from Object only
-// for a generated name, for which it holds the prefix.
-func (h HookState) Manifest() Ref {
+// ManifestRef returns the reference to the hook as its manifest names it. That is Object, except
+// for a hook with generateName, for which the name is the prefix.
+func (h HookState) ManifestRef() Ref {
 	if prefix, _, generated := strings.Cut(h.Cursor.ID, "#"); generated {
 		h.Object.Name = prefix
 	}

@@ -25,10 +25,10 @@ type layout struct {
 	crdOf    map[schema.GroupKind]object.Key
 	// unawaited are the applied objects that no stage awaits yet.
 	unawaited []*task
-	// unpruned are the prunes that no stage holds yet, and obstacles says which are in the way of each object.
-	unpruned  []*task
-	obstacles map[object.Key][]Obstacle
-	faults    []*Diagnosis
+	// unpruned are the prunes that no stage holds yet, and blockers says which are in the way of each object.
+	unpruned []*task
+	blockers map[object.Key][]Blocker
+	faults   []*Diagnosis
 	// nodeOf finds a node by its [keyID] while a wave's graph is built. All waves share it, so that a small one costs little.
 	nodeOf []*node
 }
@@ -188,7 +188,7 @@ func (l *layout) addWave(phase Phase, tasks []*task) {
 	rounds, faults := l.roundsOf(tasks)
 	l.faults = append(l.faults, faults...)
 	for _, round := range rounds {
-		l.addObstaclesTo(phase, round)
+		l.addBlockersTo(phase, round)
 		l.addRound(phase, tasks[0].wave, round)
 	}
 }

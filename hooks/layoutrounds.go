@@ -33,7 +33,7 @@ type node struct {
 	done  bool
 	// hasDependencies says that the manifest names some, in this wave or not.
 	hasDependencies bool
-	// isBlocked says that obstacles must be pruned first, which happens between rounds.
+	// isBlocked says that blockers must be pruned first, which happens between rounds.
 	isBlocked bool
 	isNeeded  bool
 }
@@ -93,7 +93,7 @@ func (l *layout) newWaveGraph(tasks []*task) *waveGraph {
 	}
 	foundations := map[object.Key]keyID{}
 	for i, t := range tasks {
-		g.nodes[i] = node{task: t, place: t.placeInRound(), hasDependencies: len(t.dependsOn) > 0, isBlocked: len(l.obstacles[t.key]) > 0}
+		g.nodes[i] = node{task: t, place: t.placeInRound(), hasDependencies: len(t.dependsOn) > 0, isBlocked: len(l.blockers[t.key]) > 0}
 		if l.nodeOf[t.keyID] == nil || t.hook == nil {
 			l.nodeOf[t.keyID] = &g.nodes[i]
 		}

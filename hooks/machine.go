@@ -29,9 +29,10 @@ type Machine struct {
 	// Owner is marked on every object written, and only objects so marked are
 	// pruned. Its name must be a valid label value.
 	Owner types.NamespacedName
-	// Disown is the UID of a resource that the manifests name as their owner. An object that
-	// a prune spares loses that reference, so that it is not collected with that resource.
-	Disown types.UID
+	// DropOwnerRef is the UID of a resource to which the manifests carry an owner reference.
+	// An object that a prune spares loses that reference, so that the garbage collector
+	// does not delete it with that resource. It has nothing to do with Owner.
+	DropOwnerRef types.UID
 	// FieldManager is "keelson" by default.
 	FieldManager string
 	Policy       Policy
@@ -43,10 +44,10 @@ type Machine struct {
 	// Concurrency bounds the calls in flight; 16 by default.
 	Concurrency int
 
-	// OnlyReads makes a step give up with [ErrMustAct] where it would write, or call Prepare or a hook's function.
-	// Its Getter may then be a cache: if the step returns the state unchanged, the run is still waiting.
-	// Drop any other result, and take that step again against the server.
-	OnlyReads bool
+	// ReadOnly makes a step return [ErrReadOnly] where it would write, or call Prepare or a
+	// [Func]. The Getter may then be a cache. If the step returns the state unchanged, the run
+	// is still waiting. Discard any other result, and repeat the step without ReadOnly against the API server.
+	ReadOnly bool
 
 	// Health judges objects. Nil knows built-in kinds and common conventions.
 	Health *health.Checker
@@ -70,14 +71,14 @@ type Machine struct {
 	// OnUnreachable is told when a call has had no reply for some seconds, before
 	// it fails and so becomes an event. It may be called from any goroutine.
 	OnUnreachable func(Diagnosis)
-	// BeforeWait is called each time that [Machine.Run] is about to wait. An error
-	// from it ends that call, and leaves a run that can be resumed. A wait saves
-	// nothing, so this is where a host can learn that another driver has taken over.
+	// BeforeWait is called each time that [Machine.Run] is about to wait. An error from it ends
+	// that call, and leaves a run that can be resumed. Run does not call save while the state is
+	// unchanged, so check here whether another driver has taken over.
 	BeforeWait func(context.Context) error
-	// BeforeCall is called before each call of a [Func]. An error from it ends the
-	// step, with the state unchanged. Return one if the state that the step was given
-	// is no longer the saved one. If it is nil, [Machine.Run] uses BeforeWait.
-	BeforeCall func(context.Context) error
+	// BeforeFuncCall is called before each call of a [Func]. Return an error if the state that the
+	// step was given is no longer the saved one: the step then ends with the state unchanged,
+	// and the function is not called. If it is nil, [Machine.Run] uses BeforeWait.
+	BeforeFuncCall func(context.Context) error
 
 	Logger *slog.Logger
 	Clock  Clock
@@ -197,12 +198,12 @@ func (m Machine) check() error {
 	return nil
 }
 
-// readOnly returns m without the means to write.
-func (m Machine) readOnly() (Machine, error) {
+// withoutWriters returns m without the means to write.
+func (m Machine) withoutWriters() (Machine, error) {
 	if cluster.IsNil(m.Getter) {
 		return m, errors.New("the machine needs a Getter, and it is nil")
 	}
-	m.Applier, m.Deleter, m.Prepare, m.LastSeen, m.OnlyReads = nil, nil, nil, nil, false
+	m.Applier, m.Deleter, m.Prepare, m.LastSeen, m.ReadOnly = nil, nil, nil, nil, false
 	return m.withDefaults(), nil
 }
 
@@ -219,8 +220,8 @@ func (m Machine) step(ctx context.Context, plan *Plan, state State, known *memor
 		return nil, err
 	}
 	d := newDriver(m, plan, state, known)
-	if d.step(ctx); d.mustAct.Load() {
-		return nil, ErrMustAct
+	if d.step(ctx); d.exceededReadOnly.Load() {
+		return nil, ErrReadOnly
 	}
 	// Calls that the context cut short must not count as failures.
 	return d.run, cmp.Or(d.halted, ctx.Err())

@@ -50,9 +50,9 @@ type PlanOptions struct {
 	Prune []*unstructured.Unstructured
 	// PruneTargets adds to Prune, for a host that keeps an inventory and no manifests.
 	PruneTargets []PruneTarget
-	// Obstacles are those that the host has found in the cluster. They shape the
-	// plan, so keep them the same until its run has ended.
-	Obstacles []Obstacle
+	// Blockers are those that the host has found in the cluster. They change the
+	// plan's order, so pass the same ones until its run has ended.
+	Blockers []Blocker
 	// Existing are objects known to exist. A hook that needs one gets no warning that it comes too early.
 	Existing []Ref
 }
@@ -64,11 +64,11 @@ type PruneTarget struct {
 	UID types.UID
 	// Annotations give its wave, and say whether it is kept or is a hook.
 	Annotations map[string]string
-	// FormerMarks are labels or annotations of a deployment that the owner has taken over.
-	// They stand in for the owner's mark, on an object that has no release's.
+	// FormerMarks are the labels or annotations by which a previous tool, such as Helm, marked
+	// the object. If it still carries them and belongs to no release, it is pruned as the Owner's.
 	FormerMarks map[string]string
-	// Spare, unless empty, is the host's reason to leave the object in place.
-	Spare string
+	// SpareReason, unless empty, leaves the object in place, and is the message that says why.
+	SpareReason string
 }
 
 // SkipHooks selects hooks to leave out of a plan.
@@ -164,7 +164,7 @@ type stage struct {
 	group string
 	// byNeed says that an ActionApply stage writes each object as soon as all that it needs is healthy.
 	byNeed bool
-	// makesWayFor are the tasks whose obstacles an ActionPrune stage begins to remove. It waits until nothing else holds them up.
+	// makesWayFor are the tasks whose blockers an ActionPrune stage begins to remove. It waits until nothing else holds them up.
 	makesWayFor []*task
 }
 

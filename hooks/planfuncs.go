@@ -62,7 +62,7 @@ func (f Func) task(forced Dialect) *task {
 }
 
 // CheckFuncs names each [Func] that the plan would call and that has no Run. A
-// [Machine] takes no step of such a run. Check the result of [Plan.Following] to learn of it sooner.
+// [Machine] takes no step of such a run. Check the result of [Plan.DueFrom] to learn of it sooner.
 func (p *Plan) CheckFuncs() error {
 	var faults []error
 	named := map[Ref]bool{}
@@ -82,7 +82,7 @@ func (p *Plan) checkFuncsFrom(state State) error {
 	if isCanceled || !goesOn || !slices.ContainsFunc(p.hooks, (*task).lacksRun) {
 		return nil
 	}
-	return p.Following(state).CheckFuncs()
+	return p.DueFrom(state).CheckFuncs()
 }
 
 func (t *task) lacksRun() bool { return t.function != nil && t.function.Run == nil }

@@ -59,7 +59,7 @@ func (m Machine) PreviewPruneTargets(ctx context.Context, targets []PruneTarget,
 
 func previewPrunes(ctx context.Context, m Machine, plan *Plan) (verdicts []PruneVerdict, err error) {
 	m.OnEvent, m.Logger = nil, nil
-	if m, err = m.readOnly(); err != nil {
+	if m, err = m.withoutWriters(); err != nil {
 		return nil, err
 	}
 	d := newDriver(m, plan, State{}, &memory{})
@@ -97,7 +97,7 @@ type Dependents struct {
 // Namespace or CRD. An object with several owners is listed although it goes
 // only with the last of them. The Getter must be a [Lister].
 func (m Machine) PreviewDelete(ctx context.Context, ref Ref) (Dependents, error) {
-	m, err := m.readOnly()
+	m, err := m.withoutWriters()
 	if err != nil {
 		return Dependents{}, err
 	}

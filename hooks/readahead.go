@@ -23,7 +23,7 @@ type readAhead struct {
 
 func newReadAhead(m Machine, plan *Plan, gateway *cluster.Gateway) *readAhead {
 	a := &readAhead{bulk: cluster.Bulk{Gateway: gateway, Concurrency: m.Concurrency}, readings: map[Ref]*cluster.Reading{}}
-	if m.OnlyReads {
+	if m.ReadOnly {
 		// The Getter may be a cache, which answers single reads for nothing.
 		return a
 	}
@@ -104,7 +104,7 @@ func tasksAt(st *stage, indexes []int) []*task {
 }
 
 func (d *driver) lastSeen(ref Ref) (live *unstructured.Unstructured, seen bool) {
-	if d.machine.LastSeen == nil || d.machine.OnlyReads {
+	if d.machine.LastSeen == nil || d.machine.ReadOnly {
 		return nil, false
 	}
 	return d.machine.LastSeen(ref)

@@ -11,19 +11,20 @@ import (
 
 // Recovery lets a failed run go on with no person's help. With the zero value it stays failed.
 type Recovery struct {
-	// CarryOn retries a run that failed only by waiting too long, or under [Policy].FailFast, once what it
-	// waited for is healthy, has succeeded or has gone.
-	CarryOn bool
-	// Retries is how often a failed run is retried after Delay, whatever its cause.
-	// The count starts anew with another plan or a retry that the host asks for. Such
-	// a retry stops a hook that is still running; with CarryOn, it waits for that instead.
+	// RetryWhenReady retries a run that failed only because a wait timed out, or was cut short
+	// by [Policy].FailFast, once what it waited for is healthy, has succeeded or has gone.
+	RetryWhenReady bool
+	// Retries is how many times a failed run is retried after Delay, whatever the cause. The
+	// count starts again with another plan, or with a retry that the host asks for. A retry after
+	// Delay stops a hook that is still running, unless RetryWhenReady is set: then it waits for the hook.
 	Retries int
 	// Delay counts from the end of the failed run; 1 minute by default.
 	Delay time.Duration
 }
 
-// While a failed run may yet carry on, what it waited for is looked at this often, until that wait backs off like any other.
-const carryOnInterval = 30 * time.Second
+// readinessInterval is how often RetryWhenReady looks at what a failed run waited for,
+// until that wait backs off like any other.
+const readinessInterval = 30 * time.Second
 
 // recoveryTask decides what becomes of a failed run. It only reads.
 type recoveryTask struct {
@@ -35,13 +36,13 @@ type recoveryTask struct {
 // decide returns the request to make now, or else when to look again. That is zero for never.
 func (t recoveryTask) decide(r *reader) (_ request, after time.Duration, _ result) {
 	delay := positiveOr(t.Delay, time.Minute)
-	if t.CarryOn && t.run.state.Failure.gaveUpWaiting() {
+	if t.RetryWhenReady && t.run.state.Failure.gaveUpWaiting() {
 		running, succeeded, res := t.timedOutHooks(r)
 		over := false
 		if res.finished() && succeeded {
 			over, res = t.isWaitOver(r)
 		}
-		if after = max(min(delay, carryOnInterval), t.pace.backedOff(t.run.elapsed(t.run.state.EndedAt))); over {
+		if after = max(min(delay, readinessInterval), t.pace.backedOff(t.run.elapsed(t.run.state.EndedAt))); over {
 			return carryOnRequest, 0, res
 		} else if running || !res.finished() {
 			return "", after, res

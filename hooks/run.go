@@ -38,7 +38,7 @@ func (m Machine) Run(ctx context.Context, plan *Plan, state State, save func(con
 // and never writes. It needs only the Getter. The state that it returns says how
 // the wait ended, and is not one to save or to step from.
 func (m Machine) Await(ctx context.Context, manifests []*unstructured.Unstructured) (State, error) {
-	m, err := m.readOnly()
+	m, err := m.withoutWriters()
 	if err != nil {
 		return State{}, err
 	}
@@ -64,8 +64,8 @@ func (m Machine) Await(ctx context.Context, manifests []*unstructured.Unstructur
 
 func (m Machine) run(ctx context.Context, plan *Plan, state State, save func(context.Context, State) error) (State, error) {
 	m.Clock = clock.Steady(m.Clock)
-	if m.BeforeCall == nil {
-		m.BeforeCall = m.BeforeWait
+	if m.BeforeFuncCall == nil {
+		m.BeforeFuncCall = m.BeforeWait
 	}
 	polls := paceOf(m.PollInterval)
 	ctx, cancel := context.WithCancel(ctx)
@@ -140,11 +140,11 @@ func (m Machine) sleep(ctx context.Context, watching *watches, delay time.Durati
 	return watching.wait(ctx, m.Clock.After(max(delay, atOnce)), awaited), nil
 }
 
-// Recover says what a [Recovery] makes of a failed run, and never writes. If a
-// retry is due, it returns the state with that request, to step from. Otherwise
-// it returns when to ask again, which is zero if the run is to stay as it is.
+// Recover decides whether a failed run is to be retried under recovery. It only reads. If a
+// retry is due, it returns a state that asks for it: pass that to [Machine.Step]. Otherwise it
+// returns how long to wait before asking again, which is zero if no retry will ever be due.
 func (m Machine) Recover(ctx context.Context, state State, recovery Recovery) (State, time.Duration, error) {
-	m, err := m.readOnly()
+	m, err := m.withoutWriters()
 	if err != nil || !state.Done() || state.Outcome != Failed || state.Failure == nil {
 		return state, 0, err
 	}
@@ -160,12 +160,12 @@ func (m Machine) Recover(ctx context.Context, state State, recovery Recovery) (S
 	return state, after, nil
 }
 
-// Retract takes back an object that a step created, as its [EventCreated]
-// reported, after saving that step's state has failed because another driver
-// moved on. from is the state that the step was given.
+// Retract deletes an object that a step created, when that step's state could not be saved
+// because another driver had moved on, so that no saved state knows of the object. from is
+// the state that the step was given, and created is its [EventCreated] for the object.
 //
-// It deletes the object only if it is still as that step left it, and never one
-// that holds data or that a prune would spare. It returns an object that it spared.
+// The object is deleted only if it is still as that step left it. One that holds data, or
+// that a prune would spare, is left in place and returned.
 func (m Machine) Retract(ctx context.Context, from State, created Event) (spared *unstructured.Unstructured, err error) {
 	if err := m.check(); err != nil {
 		return nil, err
@@ -182,9 +182,10 @@ func (m Machine) Retract(ctx context.Context, from State, created Event) (spared
 	}
 }
 
-// Unblock is for a host whose save of state was refused, because the server cannot
-// reach a webhook. If that is the owner's, and plan prunes or loosens its configuration,
-// Unblock does so at once and reports true: save again. A step does the same for its own writes.
+// Unblock helps a host whose save of state failed with refusal, because the API server cannot
+// reach an admission webhook. If that webhook's configuration belongs to Owner, and plan would
+// prune or loosen it, Unblock does that now and reports true: try the save again. A step does
+// the same when its own writes are refused.
 func (m Machine) Unblock(ctx context.Context, plan *Plan, state State, refusal error) bool {
 	if m.check() != nil || plan == nil || plan.digest == "" {
 		return false

@@ -20,7 +20,7 @@ type situation struct {
 	now   time.Time
 
 	rules             ownership.Rules
-	disown            types.UID
+	dropOwnerRef      types.UID
 	fieldManager      string
 	recreateImmutable bool
 	failFast          bool

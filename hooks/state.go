@@ -54,7 +54,12 @@ type State struct {
 	// first step on.
 	Hooks []HookState `json:"hooks,omitempty"`
 
-	// Cursor is the machine's own.
+	// Cursor is the machine's private position in the run. It is exported only so that
+	// it is saved with the rest of the state, and must be saved and restored unchanged.
+	//
+	// Deprecated: Do not write to Cursor, or rely on its content. To steer a run, use
+	// [State.Retry], [State.Restart] and [State.Cancel]. To see where it stands, read
+	// Progress, Waits and Hooks.
 	Cursor cursor `json:"cursor,omitzero"`
 }
 
@@ -174,13 +179,16 @@ func (s State) mark(stage int) ownership.Mark {
 	return ownership.Mark{Series: s.Cursor.Series, Run: s.Run, Stage: stage, Nonce: s.Cursor.Nonce}
 }
 
-// SharesHistory reports whether both states grew from one zero State, so that their run numbers compare.
-func (s State) SharesHistory(other State) bool { return s.Cursor.Series == other.Cursor.Series }
+// SameSeries reports whether both states descend from the same first run, so that their
+// run numbers can be compared. A new series begins from the zero State, and after a run
+// that found its state to be older than the cluster, as when it was restored from a backup.
+func (s State) SameSeries(other State) bool { return s.Cursor.Series == other.Cursor.Series }
 
-// CarriesOn reports whether s is a run of the same plan as earlier, in the same
-// history, and is not making way for another plan.
-func (s State) CarriesOn(earlier State) bool {
-	return s.SharesHistory(earlier) && s.Cursor.Plan == earlier.Cursor.Plan && !s.isMakingWay()
+// Continues reports whether s belongs to the same series and plan as earlier, and is not
+// being superseded by another plan. A driver that has lost a race to save can tell
+// by it whether the winner is carrying out the same plan.
+func (s State) Continues(earlier State) bool {
+	return s.SameSeries(earlier) && s.Cursor.Plan == earlier.Cursor.Plan && !s.isMakingWay()
 }
 
 func (s State) isMakingWay() bool { return s.Cursor.Ending == Superseded || s.Outcome == Superseded }

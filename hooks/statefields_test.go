@@ -71,12 +71,12 @@ func TestSavedStatesWithLaterFieldsAreStillUnderstood(t *testing.T) {
 	failAsInFixture()
 	must(t, s.Edit(named("Deployment web"), "someone", field("spec.replicas", "3")))
 	s.loadFixture("v1-retried", "retried", "awaited", "lastSuccesses")
-	wantEqual(t, "it goes on while only the first culprit has mended", recovers(hooks.Recovery{CarryOn: true, Retries: 1}), false)
+	wantEqual(t, "it goes on while only the first culprit has mended", recovers(hooks.Recovery{RetryWhenReady: true, Retries: 1}), false)
 
 	for _, suffix := range "abcdefghijk" {
 		must(t, s.Edit(named("Deployment slow-"+string(suffix)), "someone", field("spec.replicas", "3")))
 	}
-	wantEqual(t, "it goes on once all have", recovers(hooks.Recovery{CarryOn: true}), true)
+	wantEqual(t, "it goes on once all have", recovers(hooks.Recovery{RetryWhenReady: true}), true)
 	s.loadFixture("v1-carry-on-due", "carry-on")
 	s.succeeds(version("2", "probe"))
 	wantEqual(t, "runs of migrate", strings.Count(strings.Join(s.pods, " "), "migrate"), 1)

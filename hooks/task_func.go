@@ -74,7 +74,7 @@ func awaitingCall(h *HookState) result {
 func (t funcTask) invocation(h *HookState) *invocation {
 	state := &t.run.state
 	told := FuncCall{
-		Key: h.Cursor.Key, Name: t.function.Name, Version: t.function.Version, Owner: t.run.rules.Owner,
+		Key: h.Cursor.Key, Name: t.function.Name, Version: t.function.Version, Release: t.run.rules.Owner,
 		Operation: state.Operation, Phase: h.Phase, Revision: state.Revision, Run: state.Run, Failure: state.Failure.DeepCopy(),
 	}
 	if h.Cursor.AbandonedKey != h.Cursor.Key {

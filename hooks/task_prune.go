@@ -41,7 +41,7 @@ func (t pruneTask) decide(w writer) result {
 	case r.finished():
 		w.emit(Event{Type: EventPruned, Object: ref})
 	case spares(r):
-		if res := t.disown(w, ref, live); !res.finished() {
+		if res := t.dropOwnerRef(w, ref, live); !res.finished() {
 			return res
 		}
 		w.emit(Event{Type: EventSpared, Object: ref, UID: live.GetUID(), Diagnosis: &r.why})
@@ -82,8 +82,8 @@ func (t pruneTask) check(r *reader, ref Ref, live *unstructured.Unstructured) re
 	if res.finished() && t.isFoundation() {
 		res = t.checkContent(r, ref, live)
 	}
-	if res.finished() && t.target.Spare != "" {
-		return failure(Diagnosis{Object: ref, Reason: ReasonKept, Message: t.target.Spare})
+	if res.finished() && t.target.SpareReason != "" {
+		return failure(Diagnosis{Object: ref, Reason: ReasonKept, Message: t.target.SpareReason})
 	}
 	return res
 }

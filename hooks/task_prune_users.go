@@ -58,14 +58,14 @@ func (s *situation) hasSpared(key object.Key) bool {
 	return slices.ContainsFunc(s.state.Spared, func(spared Diagnosis) bool { return spared.Object.key() == key })
 }
 
-// disown takes the reference to the host's resource off an object that stays.
-func (t pruneTask) disown(w writer, ref Ref, live *unstructured.Unstructured) result {
+// dropOwnerRef takes the reference to the host's resource off an object that stays.
+func (t pruneTask) dropOwnerRef(w writer, ref Ref, live *unstructured.Unstructured) result {
 	references, _ := object.Field(live.Object, "metadata", "ownerReferences").([]any)
 	rest := slices.DeleteFunc(slices.Clone(references), func(reference any) bool {
 		fields, _ := reference.(map[string]any)
-		return object.String(fields, "uid") == string(t.run.disown)
+		return object.String(fields, "uid") == string(t.run.dropOwnerRef)
 	})
-	if t.run.disown == "" || len(rest) == len(references) {
+	if t.run.dropOwnerRef == "" || len(rest) == len(references) {
 		return result{}
 	}
 	_, err := w.patch(about(verbPatch, ref, live), map[string]any{

@@ -43,7 +43,8 @@ const (
 	OnFailure HookEvent = "SyncFail"
 )
 
-// HookOptions say when an object runs as a hook, and when it is deleted. It follows Helm's rules.
+// HookOptions say when an object runs as a hook, and when it is deleted. The hook follows
+// Helm's rules, except that one for [OnFailure] follows Argo CD's, since Helm has no such event.
 type HookOptions struct {
 	Events []HookEvent
 	// Weight orders the hooks of one event, lowest first.
@@ -89,12 +90,14 @@ func InWave[T Object](obj T, wave int) T {
 	return annotated(obj, map[string]string{object.WaveAnnotation: strconv.Itoa(wave)})
 }
 
-// Kept returns a copy of obj that is never pruned, nor deleted with its release.
+// Kept returns a copy of obj with the annotation helm.sh/resource-policy: keep, so that it
+// is never pruned, nor deleted with its release.
 func Kept[T Object](obj T) T {
 	return annotated(obj, map[string]string{object.ResourcePolicyAnnotation: "keep"})
 }
 
-// Ungated returns a copy of obj for which no health gate waits.
+// Ungated returns a copy of obj with the annotation keelson.dev/wait: "false", so that no
+// health gate waits for it to become healthy.
 func Ungated[T Object](obj T) T {
 	return annotated(obj, map[string]string{object.WaitAnnotation: "false"})
 }

@@ -15,7 +15,7 @@ func TestSmallTextCannotCompileToGigabytes(t *testing.T) {
 		"versions": "ignore:\n" + strings.Repeat(`- {paths: [/a], target: {version: '\pL{900}'}}`+"\n", 100),
 		"pointers": "- kind: A\n  jsonPointers: [" + strings.Repeat("/a,", 100_000) + "]",
 	} {
-		_, err := normalize.ParseFile("f", []byte(text))
+		_, err := normalize.ParseAny("f", []byte(text))
 		var failure *normalize.RuleError
 		if !errors.As(err, &failure) || !strings.HasPrefix(err.Error(), "f: the input is too large") {
 			t.Errorf("%s: error = %v", name, err)
@@ -26,11 +26,11 @@ func TestSmallTextCannotCompileToGigabytes(t *testing.T) {
 func TestParserSharesTheLimitBetweenFiles(t *testing.T) {
 	data := []byte(strings.Repeat("- {kind: A, jsonPointers: [/spec/replicas]}\n", 10_000))
 	var parser normalize.Parser
-	if _, err := parser.ParseFile("first", data); err != nil {
+	if _, err := parser.ParseAny("first", data); err != nil {
 		t.Fatal(err)
 	}
-	_, _ = parser.ParseFile("second", data)
-	if _, err := parser.ParseFile("third", data); err == nil || !strings.Contains(err.Error(), "more than 128 MiB of memory") {
+	_, _ = parser.ParseAny("second", data)
+	if _, err := parser.ParseAny("third", data); err == nil || !strings.Contains(err.Error(), "more than 128 MiB of memory") {
 		t.Errorf("error = %v", err)
 	}
 }

@@ -3,7 +3,7 @@
 //
 // Compile [Rules] once and use them from any number of goroutines. [Parse] reads
 // Argo CD's ignoreDifferences, [ParseArgoCDConfig] its ConfigMap, [ParseFlux]
-// Flux's rules, and [ParseFile] whichever it is given. [New] takes rules built
+// Flux's rules, and [ParseAny] whichever it is given. [New] takes rules built
 // in Go. An object can also carry its own, in the [Annotation].
 //
 // Then:

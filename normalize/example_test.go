@@ -43,7 +43,7 @@ ignoreDifferences:
 }
 
 func ExampleRules_Lint() {
-	rules, err := normalize.ParseFile("rules.yaml", []byte(`- group: v1
+	rules, err := normalize.ParseAny("rules.yaml", []byte(`- group: v1
   kind: ConfigMap
   jsonPointers: [data/generated]`))
 	if err != nil {

@@ -37,7 +37,7 @@ func widget(fields string) *unstructured.Unstructured {
 
 func parse(t testing.TB, text string) *normalize.Rules {
 	t.Helper()
-	rules, err := normalize.ParseFile("", []byte(text))
+	rules, err := normalize.ParseAny("", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}

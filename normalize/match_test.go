@@ -163,7 +163,7 @@ func TestAFaultyAnnotationIsAnErrorButCanBeMended(t *testing.T) {
 }
 
 func TestJQErrorsNameTheRuleAndTheObject(t *testing.T) {
-	rules, err := normalize.ParseFile("rules.yaml", []byte("- kind: Widget\n  jqPathExpressions:\n  - .x\n  - .x.deeper"))
+	rules, err := normalize.ParseAny("rules.yaml", []byte("- kind: Widget\n  jqPathExpressions:\n  - .x\n  - .x.deeper"))
 	if err != nil {
 		t.Fatal(err)
 	}

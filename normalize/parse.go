@@ -32,11 +32,17 @@ func ParseArgoCDConfig(data []byte) (*Rules, error) {
 // by anchored regular expressions, with anything omitted matching all.
 func ParseFlux(data []byte) (*Rules, error) { return new(Parser).parse("", data, dialectFlux) }
 
-// ParseFile compiles whichever of the formats of [Parse], [ParseArgoCDConfig] and
-// [ParseFlux] each document in data has. It reads no file: name is for messages.
-func ParseFile(name string, data []byte) (*Rules, error) {
-	return new(Parser).ParseFile(name, data)
+// ParseAny compiles rules in any of the formats of [Parse], [ParseArgoCDConfig] and
+// [ParseFlux], and recognizes the format of each document in data. name, such as the
+// path that data was read from, appears in errors and findings.
+func ParseAny(name string, data []byte) (*Rules, error) {
+	return new(Parser).ParseAny(name, data)
 }
+
+// ParseFile is [ParseAny]. It reads no file.
+//
+// Deprecated: Use [ParseAny], which takes the same arguments.
+func ParseFile(name string, data []byte) (*Rules, error) { return ParseAny(name, data) }
 
 // Parser reads several files of rules as one input, so that the limit on memory
 // holds for all of them together. The zero value is ready. Unlike the [Rules]
@@ -45,8 +51,8 @@ type Parser struct {
 	budget yamldoc.Budget
 }
 
-// ParseFile is like the function [ParseFile]. Use [Merge] to join the results.
-func (p *Parser) ParseFile(name string, data []byte) (*Rules, error) {
+// ParseAny is like the function [ParseAny]. Use [Merge] to join the results.
+func (p *Parser) ParseAny(name string, data []byte) (*Rules, error) {
 	return p.parse(name, data, dialectArgo, dialectArgoConfig, dialectFlux)
 }
 
@@ -70,7 +76,7 @@ func (p *Parser) parse(file string, data []byte, accepted ...dialect) (*Rules, e
 		case !ok:
 			r.fail(document, errors.New(expectation(accepted)+misspeltBlock(document)))
 		case !slices.Contains(accepted, format):
-			r.fail(document, errors.New(expectation(accepted)+"; this is "+format.description()+", which ParseFile reads"))
+			r.fail(document, errors.New(expectation(accepted)+"; this is "+format.description()+", which ParseAny reads"))
 		case format == dialectArgo:
 			r.argoRules(rules)
 			r.statusMode(document.child("ignoreResourceStatusField"), false)

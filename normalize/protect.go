@@ -85,9 +85,11 @@ func (r *Rules) Protect(
 	return protected, p.held, nil
 }
 
-// Protected is [Rules.Protect] without the held values. Package diff looks for
-// this method, to tell which ignored differences an apply would write.
-func (r *Rules) Protected(ctx context.Context, desired, live *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
+// ProtectedManifest returns the object that [Rules.Protect] returns. It exists for package
+// diff, which calls it to tell which ignored differences an apply would write. Hosts call Protect.
+func (r *Rules) ProtectedManifest(
+	ctx context.Context, desired, live *unstructured.Unstructured, manager string,
+) (*unstructured.Unstructured, error) {
 	protected, _, err := r.Protect(ctx, desired, live, manager)
 	return protected, err
 }

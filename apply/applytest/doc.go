@@ -1,9 +1,9 @@
 // Package applytest tests code that deploys with Keelson, without a real cluster.
 //
-// A [Cluster] keeps objects in memory and implements every client interface of
-// packages hooks, diff and apply. It merges server-side applies and tracks field
-// ownership, honours preconditions, finalizers and deletion propagation, runs
-// Jobs, and makes workloads ready.
+// A [Cluster] keeps objects in memory and implements the client interfaces of
+// packages hooks, diff and apply, except diff.SchemaSource and apply.Identifier.
+// It merges server-side applies and tracks field ownership, honours preconditions,
+// finalizers and deletion propagation, runs Jobs, and makes workloads ready.
 //
 // A Cluster is also a virtual [hooks.Clock], and its controllers act only while
 // that clock moves. Give it as the clock to the code under test: a blocking

@@ -46,12 +46,13 @@ func (s *Status) DeepCopyInto(out *Status) {
 // It adds a finalizer, takes one step at a time, keeps the resource's conditions, and deletes
 // the release with the resource.
 type Reconciler[T client.Object] struct {
-	// Release says what a resource asks for. Its Name, Namespace and Owner are by default
-	// those of the resource. It is called before each step, and for a delete too.
+	// Release returns the release that a resource asks for. Its Name and Namespace default to
+	// the resource's. Its OwnerRef defaults to the resource, unless that is in another namespace
+	// than the release. It is called before each step, those of a delete included.
 	Release func(context.Context, T) (apply.Release, error)
-	// Status returns the place of the conditions in a resource.
+	// Status returns a pointer to the [Status] inside the given resource, for the reconciler to fill in.
 	Status func(T) *Status
-	// Interval is how often a release is looked at without a cause; 10 minutes by default.
+	// Interval is how often a resource is reconciled when no event asks for it; 10 minutes by default.
 	Interval time.Duration
 	// Watch limits what is watched and cached.
 	Watch InformerOptions
@@ -136,9 +137,9 @@ func (r *Reconciler[T]) step(ctx context.Context, req reconcile.Request, resourc
 		return apply.Report{}, 0, fmt.Errorf("making the release: %w", err)
 	}
 	release.Name, release.Namespace = cmp.Or(release.Name, resource.GetName()), cmp.Or(release.Namespace, resource.GetNamespace())
-	if namespace := resource.GetNamespace(); release.Owner == (apply.Owner{}) && (namespace == "" || namespace == release.Namespace) {
+	if namespace := resource.GetNamespace(); release.OwnerRef == (apply.OwnerRef{}) && (namespace == "" || namespace == release.Namespace) {
 		ref := hooks.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: namespace, Name: resource.GetName()}
-		release.Owner = apply.Owner{Ref: ref, UID: resource.GetUID()}
+		release.OwnerRef = apply.OwnerRef{Ref: ref, UID: resource.GetUID()}
 	}
 	if err := r.Source.Track(ctx, req, release); err != nil {
 		// Without a watch, drift is still found at the interval.

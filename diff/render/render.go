@@ -7,7 +7,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
-// Options shape the output for people. The zero value works.
+// Options shape the output. [Patches] reads only Refusals. The zero value works.
 type Options struct {
 	// Color adds ANSI colours to [Fields] and [Unified].
 	Color bool
@@ -23,8 +23,9 @@ type Options struct {
 	// follow the objects, and are escaped like any other text.
 	Remarks []string
 
-	// Refusals are the reasons why a sync of these results would not go ahead. Every
-	// format shows them, and its summary says so.
+	// Refusals are the reasons why a sync of these results would not go ahead. [Fields],
+	// [Unified] and [Markdown] list them and say so in their summary, and [Patches] writes
+	// them as "refusals". [JSON] takes no options, and so does not show them.
 	Refusals []string
 
 	// MaxBytes bounds [Markdown]. The default is 60,000, which leaves some room in a

@@ -68,7 +68,7 @@ func (a *app) loadRules(paths []string) (*normalize.Rules, error) {
 		if len(bytes.TrimSpace(data)) == 0 {
 			a.stderr.warn(inputName(path) + " is empty, so it ignores nothing")
 		}
-		if sets[i], err = parser.ParseFile(inputName(path), data); err != nil {
+		if sets[i], err = parser.ParseAny(inputName(path), data); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +114,7 @@ func (a *app) loadHealthRules(paths []string, samples objects) (rules []health.R
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", inputName(path), err)
 		}
-		found, err := health.LintFile(inputName(path), data, samples)
+		found, err := health.LintText(inputName(path), data, samples)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -75,7 +75,7 @@ func (a *app) sync(ctx context.Context, name string, f syncFlags) (err error) {
 		return err
 	}
 	if f.planFile != "" {
-		if f.release.Approved, err = loadPlan(f.planFile); err != nil {
+		if f.release.SavedPlan, err = loadPlan(f.planFile); err != nil {
 			return err
 		}
 	}

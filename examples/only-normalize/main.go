@@ -30,7 +30,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	rules, err := normalize.ParseFile("rules.yaml", []byte(ignoreDifferences))
+	rules, err := normalize.ParseAny("rules.yaml", []byte(ignoreDifferences))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 // The key names the backup, so a call that is repeated starts no second one.
 func backupService(url string) hooks.RunFunc {
 	return func(ctx context.Context, call hooks.FuncCall) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPut, fmt.Sprintf("%s/%s/%s", url, call.Owner, call.Key), nil)
+		request, err := http.NewRequestWithContext(ctx, http.MethodPut, fmt.Sprintf("%s/%s/%s", url, call.Release, call.Key), nil)
 		if err != nil {
 			return err
 		}

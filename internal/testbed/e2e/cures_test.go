@@ -91,7 +91,7 @@ func TestLeftoverOfAHandEditIsCleared(t *testing.T) {
 			must(t, err)
 			shown := preview.Objects[0]
 			if shown.Action != diff.ActionUpdate ||
-				!slices.ContainsFunc(shown.Notes, func(n diff.Note) bool { return n.Reason == diff.NoteCure }) {
+				!slices.ContainsFunc(shown.Notes, func(n diff.Note) bool { return n.Reason == diff.NoteWorkaround }) {
 				t.Errorf("the preview shows %s with the notes %v", shown, shown.Notes)
 			}
 			s.sync(c.manifest)

@@ -119,7 +119,7 @@ func TestPlanOfAReaderHoldsForAWriter(t *testing.T) {
 	s.cluster.Grant(t, "reader-"+s.Namespace, s.Namespace, controlplane.Rule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
 	admin := s.config
 	s.config = s.cluster.UserConfig("reader-" + s.Namespace)
-	s.Approved, s.config = s.planned(next...).SavedPlan, admin
+	s.SavedPlan, s.config = s.planned(next...).SavedPlan, admin
 
 	s.patch("Service/web", "person", `{"spec": {"selector": {"app": "other"}}}`)
 	diagnosed(t, s.refused(next...), hooks.ReasonNotApproved, "spec.selector")

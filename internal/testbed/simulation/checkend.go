@@ -47,6 +47,7 @@ func (d *driver) checkSurvivor(next snapshot, h hooks.HookState) {
 	if s == nil || !l.isPresent() || l.slot == nil || l.stray || d.misled {
 		return
 	}
+	//nolint:staticcheck // Only the cursor tells that a run met a later one's marks after it had failed for another cause.
 	if d.recordRestored && next.Outcome == hooks.Failed && next.Cursor.Newest > 0 {
 		// A run that meets a later one's marks leaves its cleanup to the retry.
 		return

@@ -67,7 +67,7 @@ func (w *world) checkChange(d *driver, l *life, before, after *unstructured.Unst
 		return
 	}
 	// Runs are numbered afresh once the record has been deleted, or has been found to be a restored one.
-	renumbered := w.recordRestored && !d.given.SharesHistory(w.saved.State)
+	renumbered := w.recordRestored && !d.given.SameSeries(w.saved.State)
 	if l.slot != nil && l.slot.attempt.series == a.series && !renumbered {
 		w.require(l.slot.attempt.number <= a.number, finalIsFinal, "attempt %d changed %s, which attempt %d had written", a.number, l, l.slot.attempt.number)
 	}

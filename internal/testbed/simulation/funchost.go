@@ -125,7 +125,7 @@ func (h *funcHost) stepMachine() (hooks.Outcome, time.Duration, error) {
 	}
 	machine := hooks.Machine{
 		Applier: cluster, Deleter: cluster, Getter: cluster, Clock: cluster, Concurrency: 1,
-		Owner: types.NamespacedName{Namespace: home, Name: home}, BeforeCall: isCurrent,
+		Owner: types.NamespacedName{Namespace: home, Name: home}, BeforeFuncCall: isCurrent,
 	}
 	if h.waitsForFunc() {
 		// The state that this driver has loaded may be out of date before it steps.

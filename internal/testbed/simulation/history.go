@@ -269,7 +269,7 @@ func (w *world) checkRolledBack(op *operation) {
 	}
 	why, good := setback.Refusal, w.saved.lastGood
 	w.coverage["rollback: refused for "+string(why.Reason)]++
-	lacksManifests := why.Reason == apply.ReasonNoRevision && (w.recordRestored || !good.hadSteps)
+	lacksManifests := why.Reason == hooks.ReasonNoRevision && (w.recordRestored || !good.hadSteps)
 	foreign := why.Reason == hooks.ReasonNotOwned && (w.meddled || w.misled)
 	empty := why.Object.Name == "" && !op.allowEmpty && !slices.ContainsFunc(good.items, func(it *item) bool { return !it.isHook() })
 	w.require(lacksManifests || foreign || empty, rollsBack, "nothing explains the refusal of the rollback: %v", why)

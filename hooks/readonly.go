@@ -6,12 +6,13 @@ import (
 	"github.com/keelson-sdk/keelson/internal/cluster"
 )
 
-// ErrMustAct is the error of a step under [Machine].OnlyReads that needs more than reads.
-var ErrMustAct = errors.New("the step needs more than reads")
+// ErrReadOnly is the error of a step that would have to write, or to call Prepare or a
+// [Func], while [Machine].ReadOnly is set.
+var ErrReadOnly = errors.New("the step needs more than reads")
 
-// onlyReads reports a call that neither writes nor runs any code of the host but its Getter.
+// readOnly reports a call that neither writes nor runs any code of the host but its Getter.
 // A verb that is not listed counts as acting.
-func (c call) onlyReads() bool {
+func (c call) readOnly() bool {
 	switch c.verb {
 	case verbGet, verbLookUp, verbPeek, verbList, verbListOnce, verbCheckRemoval:
 		return true

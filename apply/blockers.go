@@ -57,16 +57,16 @@ func doomedIn(in *intent, seen survey) (doomed []*unstructured.Unstructured) {
 	return doomed
 }
 
-// obstaclesIn returns the prunes and updates that cannot wait for their usual turn.
-func obstaclesIn(in *intent, seen survey) (obstacles []hooks.Obstacle) {
+// blockersIn returns the prunes and updates that cannot wait for their usual turn.
+func blockersIn(in *intent, seen survey) (blockers []hooks.Blocker) {
 	for _, c := range seen.contests {
-		obstacles = append(obstacles, hooks.Obstacle{Object: hooks.RefOf(c.Holder), Blocks: c.inNeed, Why: c.Describe(keyOf(c.inNeed))})
+		blockers = append(blockers, hooks.Blocker{Object: hooks.RefOf(c.Holder), Blocks: c.inNeed, Why: c.Describe(keyOf(c.inNeed))})
 	}
 	var unreachable []string
 	for i := range seen.findings {
 		f := &seen.findings[i]
 		if !f.inPlace() && !f.leftAlone && !f.foreign && refs.OnlyLoosens(f.obj, f.live) {
-			obstacles = append(obstacles, hooks.Obstacle{Object: f.ref, Why: "it only loosens the release's own webhook"})
+			blockers = append(blockers, hooks.Blocker{Object: f.ref, Why: "it only loosens the release's own webhook"})
 		}
 		if name := apierr.WebhookNamedIn(serversWords(f.effect)); name != "" && !slices.Contains(unreachable, name) {
 			unreachable = append(unreachable, name)
@@ -74,10 +74,10 @@ func obstaclesIn(in *intent, seen survey) (obstacles []hooks.Obstacle) {
 	}
 	for _, live := range doomedIn(in, seen) {
 		if i := slices.IndexFunc(unreachable, func(name string) bool { return refs.HasWebhook(live, name) }); i >= 0 {
-			obstacles = append(obstacles, hooks.Obstacle{Object: hooks.RefOf(live), Why: fmt.Sprintf("its webhook %q cannot be reached", unreachable[i])})
+			blockers = append(blockers, hooks.Blocker{Object: hooks.RefOf(live), Why: fmt.Sprintf("its webhook %q cannot be reached", unreachable[i])})
 		}
 	}
-	return obstacles
+	return blockers
 }
 
 // serversWords returns what the server had against a dry run, if anything.

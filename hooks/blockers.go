@@ -9,9 +9,10 @@ import (
 	"github.com/keelson-sdk/keelson/internal/refs"
 )
 
-// Obstacle is an object that stands in a sync's way as it is now, so that its
-// prune, or the update that loosens it, cannot wait for its usual turn.
-type Obstacle struct {
+// Blocker is a live object that would make a sync fail, such as a Service that holds a node
+// port which a manifest needs, or the configuration of a webhook that cannot be reached. The
+// plan prunes it, or applies the update that loosens it, earlier than it otherwise would.
+type Blocker struct {
 	Object Ref `json:"object"`
 	// Blocks is the object that needs it gone. It is zero for a webhook
 	// configuration, which is dealt with before all else.
@@ -20,8 +21,8 @@ type Obstacle struct {
 	Why string `json:"why"`
 }
 
-// obstaclesAmong finds the prunes that hold what a manifest needs, such as a node port.
-func obstaclesAmong(prunes, tasks []*task) (obstacles []Obstacle) {
+// blockersAmong finds the prunes that hold what a manifest needs, such as a node port.
+func blockersAmong(prunes, tasks []*task) (blockers []Blocker) {
 	holders := refs.Holders{}
 	for _, t := range prunes {
 		holders.Add(t.obj)
@@ -38,11 +39,11 @@ func obstaclesAmong(prunes, tasks []*task) (obstacles []Obstacle) {
 	for _, t := range tasks {
 		for _, conflict := range holders.InTheWayOf(t.obj, nil) {
 			if !refs.IsSharedClaim(claims[conflict.Claim]) {
-				obstacles = append(obstacles, Obstacle{RefOf(conflict.Holder), t.ref, conflict.Describe(t.key)})
+				blockers = append(blockers, Blocker{RefOf(conflict.Holder), t.ref, conflict.Describe(t.key)})
 			}
 		}
 	}
-	return obstacles
+	return blockers
 }
 
 // addFirst begins a sync with the webhook configurations that are in its way.
@@ -50,46 +51,46 @@ func (l *layout) addFirst() {
 	if l.firstOrder {
 		return
 	}
-	l.obstacles = map[object.Key][]Obstacle{}
-	for _, obstacle := range slices.Concat(l.opts.Obstacles, obstaclesAmong(l.unpruned, l.tasks)) {
-		l.obstacles[obstacle.Blocks.key()] = append(l.obstacles[obstacle.Blocks.key()], obstacle)
+	l.blockers = map[object.Key][]Blocker{}
+	for _, blocker := range slices.Concat(l.opts.Blockers, blockersAmong(l.unpruned, l.tasks)) {
+		l.blockers[blocker.Blocks.key()] = append(l.blockers[blocker.Blocks.key()], blocker)
 	}
-	l.addObstacles(PhasePre, l.obstacles[object.Key{}])
+	l.addBlockers(PhasePre, l.blockers[object.Key{}])
 	var loosened []*task
-	for _, obstacle := range l.obstacles[object.Key{}] {
-		isLoosened := func(t *task) bool { return t.hook == nil && t.key == obstacle.Object.key() }
+	for _, blocker := range l.blockers[object.Key{}] {
+		isLoosened := func(t *task) bool { return t.hook == nil && t.key == blocker.Object.key() }
 		if i := slices.IndexFunc(l.byPhase[PhaseMain], isLoosened); i >= 0 {
 			t := l.byPhase[PhaseMain][i]
-			t.why, t.dependsOn = obstacle.Why, nil
+			t.why, t.dependsOn = blocker.Why, nil
 			loosened, l.byPhase[PhaseMain] = append(loosened, t), slices.Delete(l.byPhase[PhaseMain], i, i+1)
 		}
 	}
 	l.addWrites(PhasePre, ActionApply, 0, loosened)
 }
 
-// addObstaclesTo prunes what is in the way of some tasks. The hooks before a sync meet the cluster as it was.
-func (l *layout) addObstaclesTo(phase Phase, tasks []*task) {
-	if len(l.obstacles) == 0 || phase == PhasePre {
+// addBlockersTo prunes what is in the way of some tasks. The hooks before a sync meet the cluster as it was.
+func (l *layout) addBlockersTo(phase Phase, tasks []*task) {
+	if len(l.blockers) == 0 || phase == PhasePre {
 		return
 	}
-	var obstacles []Obstacle
-	blocked, _ := partition(tasks, func(t *task) bool { return len(l.obstacles[t.key]) > 0 })
+	var blockers []Blocker
+	blocked, _ := partition(tasks, func(t *task) bool { return len(l.blockers[t.key]) > 0 })
 	for _, t := range blocked {
-		obstacles = append(obstacles, l.obstacles[t.key]...)
+		blockers = append(blockers, l.blockers[t.key]...)
 	}
 	first := len(l.plan.stages)
-	if l.addObstacles(phase, obstacles); first < len(l.plan.stages) {
+	if l.addBlockers(phase, blockers); first < len(l.plan.stages) {
 		l.plan.stages[first].makesWayFor = blocked
 	}
 }
 
-func (l *layout) addObstacles(phase Phase, obstacles []Obstacle) {
-	if len(obstacles) == 0 {
+func (l *layout) addBlockers(phase Phase, blockers []Blocker) {
+	if len(blockers) == 0 {
 		return
 	}
 	reasons := map[object.Key]string{}
-	for _, obstacle := range slices.Backward(obstacles) {
-		reasons[obstacle.Object.key()] = obstacle.Why
+	for _, blocker := range slices.Backward(blockers) {
+		reasons[blocker.Object.key()] = blocker.Why
 	}
 	var first []*task
 	for _, t := range l.unpruned {
