@@ -128,11 +128,11 @@ linters:
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [forbidigo]
-        path: ^apply/(archive|cache|cachedclient|guardedsync|historian|list|notebook|notingclient|observe_approval|observe_funcs|observe_predecessor|previewdelete|rollback)\.go$
+        path: ^apply/(archive|cache|cachedclient|estatefinder|guardedsync|historian|kindfinder|list|notebook|notingclient|objectreader|plandescriber|previewdelete|rollback)\.go$
       - linters: [forbidigo]
-        path: ^hooks/(client|clientfuncs|clock|connect|diagnose|driver|driver_funcs|driver_needs|driver_stages|funccall|machine|preview|readahead|run|watches)\.go$
+        path: ^hooks/(client|clientfuncs|clock|connect|diagnose|driver|driver_funcs|driver_needs|driver_stages|funccall|machine|prefetch|preview|readahead|run|watches)\.go$
       - linters: [forbidigo]
-        path: ^apply/(connect|delete|drive|engine|forget|keeper|namespace|observe|observe_ahead|observe_cures|observe_diffs|observe_reads|prepare|prepare_replicas|preview|previewhooks|retract|runner|secretstore|session|status|store|sync|testhooks)\.go$
+        path: ^apply/(connect|delete|drive|engine|forget|keeper|namespace|observe|observe_ahead|observe_objects|predictor|predictor_cures|prepare|prepare_replicas|preview|previewhooks|retract|runner|secretstore|session|status|store|sync|testhooks)\.go$
 
 issues:
   max-issues-per-linter: 0

@@ -51,7 +51,7 @@ func nextDelete(ctx context.Context, s *session) (*assignment, error) {
 // planNextDelete plans a delete that has yet to begin.
 func planNextDelete(ctx context.Context, s *session) (*hooks.Plan, error) {
 	s.keeper.record.doubtUnconfirmedUIDs()
-	if err := s.observer.learnRestoredUIDs(ctx, s.intent()); err != nil {
+	if err := s.reader.learnRestoredUIDs(ctx, s.intent()); err != nil {
 		return nil, err
 	}
 	return planDelete(ctx, s, s.keeper.record.Main.State.Run+1)
@@ -61,10 +61,10 @@ func planNextDelete(ctx context.Context, s *session) (*hooks.Plan, error) {
 func planDelete(ctx context.Context, s *session, run int) (*hooks.Plan, error) {
 	r := s.keeper.record
 	entries := r.listedBefore(run)
-	if err := s.observer.readdress(ctx, entries); err != nil {
+	if err := s.kinds.readdress(ctx, entries); err != nil {
 		return nil, err
 	}
-	opts, err := s.observer.optionsFromRecord(ctx, s.intent(), hooks.Delete)
+	opts, err := s.reader.optionsFromRecord(ctx, s.intent(), hooks.Delete)
 	if err != nil {
 		return nil, err
 	}

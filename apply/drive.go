@@ -21,8 +21,9 @@ type assignment struct {
 	plan *hooks.Plan
 	// crds are the outlines of those outside the release.
 	crds []*unstructured.Unstructured
-	// findings are those of the survey behind a new sync.
+	// findings are those of the survey behind a new sync, and surveyed is when that began.
 	findings []finding
+	surveyed time.Time
 	// begin fills in the record for a new run of plan.
 	begin func(hooks.State)
 	// joined says that the record's run is one of plan, and not one that plan is waiting to supersede.
@@ -93,12 +94,17 @@ func (e *Engine) stepOnce(ctx context.Context, release Release, next assign) (Re
 	return blank, soon, nil
 }
 
-// block runs to the end, and decides anew each time that another driver has saved the record.
 func (e *Engine) block(ctx context.Context, release Release, next assign) (Report, error) {
 	s, err := e.openRecord(ctx, release, blocking)
 	if err != nil {
 		return blankReport(&release), err
 	}
+	return driveToEnd(ctx, s, next)
+}
+
+// driveToEnd decides anew each time that another driver has saved the record.
+func driveToEnd(ctx context.Context, s *session, next assign) (Report, error) {
+	release := s.release
 	var unsaved []creation
 	defer func() { retract(ctx, s, unsaved) }()
 	for {

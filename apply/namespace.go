@@ -23,7 +23,7 @@ func createOwnNamespace(ctx context.Context, s *session) error {
 		return nil
 	}
 	// An account confined to its namespace may not read it, and has no need to create it.
-	if live, err := s.observer.read(ctx, ref); live != nil || cluster.IsNotAllowed(err) {
+	if live, err := s.reader.read(ctx, ref); live != nil || cluster.IsNotAllowed(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -46,7 +46,7 @@ func createOwnNamespace(ctx context.Context, s *session) error {
 func ownNamespaceToPrune(ctx context.Context, s *session) (*unstructured.Unstructured, error) {
 	ref := s.release.namespaceRef()
 	isListed := s.keeper.record.index()[keyOf(ref)] != nil
-	live, err := s.observer.read(ctx, ref)
+	live, err := s.reader.read(ctx, ref)
 	if !isListed && (cluster.IsNotAllowed(err) || live != nil && !s.release.rules().Owns(live)) {
 		return nil, nil
 	}

@@ -19,7 +19,7 @@ func (o *observer) findContests(ctx context.Context, in *intent, seen survey) []
 	isShared := map[object.Key]bool{{}: false}
 	return slices.DeleteFunc(contestsIn(in, seen), func(c contest) bool {
 		if _, known := isShared[c.Claim]; !known {
-			claim, _ := o.hasty.Find(ctx, hooks.Ref{APIVersion: "v1", Kind: c.Claim.Kind, Namespace: c.Claim.Namespace, Name: c.Claim.Name})
+			claim, _ := o.reader.hasty.Find(ctx, hooks.Ref{APIVersion: "v1", Kind: c.Claim.Kind, Namespace: c.Claim.Namespace, Name: c.Claim.Name})
 			isShared[c.Claim] = refs.IsSharedClaim(claim)
 		}
 		return isShared[c.Claim]
@@ -36,7 +36,7 @@ func (o *observer) compareRestarts(ctx context.Context, in *intent, findings []f
 		again[i].effect = diff.Result{}
 	}
 	if len(again) > 0 {
-		o.compare(ctx, in, again, true)
+		o.predictor.compare(ctx, in, again, true)
 	}
 	for i, r := range restarts {
 		again[i].effect.Notes = append(slices.Clip(again[i].effect.Notes), r.note())
@@ -48,7 +48,7 @@ func (o *observer) compareRestarts(ctx context.Context, in *intent, findings []f
 func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
 	for _, r := range refusalsAhead(d) {
 		if name := apierr.DenyingPolicy(r.effect.Err); name != "" && len(r.before) > 0 {
-			r.policy, _ = o.hasty.Find(ctx, hooks.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: name})
+			r.policy, _ = o.reader.hasty.Find(ctx, hooks.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: name})
 		}
 		cure, found := r.cure(d)
 		if r.refusalMayEnd = r.mayEnd(); !found {
@@ -56,21 +56,39 @@ func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
 		}
 		message := fmt.Sprintf("the server refuses it for now, but the sync deals with %s first: %s", cure, serversWords(r.effect))
 		again := []finding{*r.finding}
-		o.compareLocally(ctx, in, again)
+		o.predictor.compareLocally(ctx, in, again)
 		*r.finding = again[0]
 		r.effect.Fallback = diff.FallbackEarlierWrite
 		r.effect.Notes = append(slices.Clip(r.effect.Notes), diff.Note{Reason: diff.NoteFallback, Message: message})
 	}
 }
 
-// compareLocally compares the findings anew, with no dry run.
-func (o *observer) compareLocally(ctx context.Context, in *intent, findings []finding) {
-	for i := range findings {
-		findings[i].effect = diff.Result{}
+// checkAhead gathers what [preflight] needs beyond the survey, now that the plan is known.
+func (o *observer) checkAhead(ctx context.Context, in *intent, d *decision) {
+	for _, f := range successorsToTry(in, d.findings) {
+		f.successorErr = o.predictor.dryRun(ctx, object.With(o.predictor.asNew(ctx, in, f.obj), object.TrialName(f.obj), "metadata", "name"))
 	}
-	local := &observer{
-		gateway: o.gateway, hasty: o.hasty, differ: o.localDiffer, localDiffer: o.localDiffer,
-		schemas: o.schemas, fieldManager: o.fieldManager, concurrency: o.concurrency, inspects: o.inspects,
+	if !o.predictor.inspects {
+		for _, f := range rightsToTry(in, d.findings) {
+			f.rightsErr = o.predictor.dryRun(ctx, o.predictor.asNew(ctx, in, f.obj))
+		}
 	}
-	local.compare(ctx, in, findings, true)
+	// Hooks get no dry run, which would meet the leftovers that the run replaces.
+	local := tuned(o.predictor.localDiffer, in)
+	d.hookErrs = map[*manifest]error{}
+	for _, m := range plannedHooks(in, d.due) {
+		_, d.hookErrs[m] = local.Diff(ctx, object.With(asChecked(m), m.ref.Name, "metadata", "name"), nil)
+	}
+}
+
+// mixtures warns of each object that the run applied from an earlier rendering, unless it differs only in ignored fields.
+func (o *observer) mixtures(ctx context.Context, in *intent) (warnings []hooks.Diagnosis) {
+	differ := tuned(o.predictor.localDiffer, in)
+	for _, m := range changedInMidRun(in) {
+		live, err := o.reader.read(ctx, m.ref)
+		if result, _ := differ.Diff(ctx, m.obj, live); err != nil || live != nil && result.Changed() {
+			warnings = append(warnings, mixture(m.ref))
+		}
+	}
+	return warnings
 }

@@ -18,13 +18,13 @@ import (
 
 // decideWrite is the one way from a finding to its write, for the preview and for the sync.
 // Its only call is for the schema of a custom kind.
-func decideWrite(ctx context.Context, in *intent, f *finding, o *observer, retired []string) (write.Plan, []normalize.HeldValue, error) {
-	fieldManager, rules := o.fieldManager, in.release.Ignore.WithCRDs(f.crd)
+func decideWrite(ctx context.Context, in *intent, f *finding, p *predictor, retired []string) (write.Plan, []normalize.HeldValue, error) {
+	fieldManager, rules := p.fieldManager, in.release.Ignore.WithCRDs(f.crd)
 	var held []normalize.HeldValue
 	planned, err := write.Decide(write.Input{
 		Manifest: f.compared(fieldManager), Unedited: f.live != nil && !f.edited,
 		Live: f.live, FieldManager: fieldManager, TakeOver: in.managersToTakeOver(f), Retired: retired,
-		Kind: o.schemas.of(ctx, in, f.obj, f.live), SparesOthers: in.release.Policy.FailOnConflict,
+		Kind: p.schemas.of(ctx, in, f.obj, f.live), SparesOthers: in.release.Policy.FailOnConflict,
 		Covered: coveredIn(ctx, in, f.live, f.obj),
 		Ignored: func(obj, other *unstructured.Unstructured, visit func(pointer, rule string) bool) error {
 			return rules.VisitIgnored(ctx, obj, other, visit)
@@ -46,14 +46,14 @@ func (in *intent) managersToTakeOver(f *finding) []string {
 
 // preparer tells the machine what to write for an ordinary object, from the read that it has just made.
 type preparer struct {
-	in       *intent
-	observer *observer
-	differ   *diff.Differ
+	in        *intent
+	predictor *predictor
+	differ    *diff.Differ
 	// listed finds an object's entry. Calls that run side by side are about different entries.
 	listed func(object.Key) *entry
-	// approval is nil unless the sync is held to a plan, whose digests are the sealer's.
-	approval *approval
-	sealer   func() sealer
+	// approval is nil unless the sync is held to a plan, which is compared with what the describer makes of each write.
+	approval  *approval
+	describer func() planDescriber
 	// inherited holds the keys of the StatefulSets that are about to be created with their predecessor's replicas.
 	inherited sync.Map
 	// predecessors holds, by key, each object that would hand its values on if this step re-created it.
@@ -70,12 +70,12 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	if listed != nil {
 		f.restartWith(listed.Restart)
 	}
-	if err := p.observer.noteKept(ctx, p.observer.hasty, p.in, &f); err != nil {
+	if err := p.predictor.noteKept(ctx, p.predictor.hasty, p.in, &f); err != nil {
 		return hooks.Write{}, err
 	}
 	if live != nil && !f.edited && !f.unmarked {
 		// After a refusal the object does not count as in place, and the write itself decides.
-		f.drift, _ = p.differ.Diff(context.WithValue(ctx, callerKey{}, p.observer.hasty), f.compared(p.observer.fieldManager), live)
+		f.drift, _ = p.differ.Diff(context.WithValue(ctx, callerKey{}, p.predictor.hasty), f.compared(p.predictor.fieldManager), live)
 		if apierr.IsCutOff(f.drift.Err) {
 			return hooks.Write{}, f.drift.Err
 		}
@@ -85,9 +85,9 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	}
 	var retired []string
 	if live != nil && !f.inPlace() {
-		retired = p.observer.staleVersions(ctx, p.in, &f)
+		retired = p.predictor.staleVersions(ctx, p.in, &f)
 	}
-	planned, held, err := decideWrite(ctx, p.in, &f, p.observer, retired)
+	planned, held, err := decideWrite(ctx, p.in, &f, p.predictor, retired)
 	if err != nil {
 		return hooks.Write{}, err
 	}
@@ -110,7 +110,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 		listed.Held = held
 	}
 	if live != nil && f.inPlace() && len(f.drift.Ignored) > 0 {
-		planned.Object = write.Unchanged(f.obj, live, p.observer.fieldManager)
+		planned.Object = write.Unchanged(f.obj, live, p.predictor.fieldManager)
 	}
 	sealed := object.With(planned.Object, p.in.record.sealed(f.manifest), "metadata", "annotations", object.DigestAnnotation)
 	answer := hooks.Write{Object: sealed, Unchanged: f.inPlace(), SameManifest: live != nil && !f.edited}
@@ -120,13 +120,26 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	return answer, nil
 }
 
+// checkApproved stops a write that has come to differ from the plan since the run began. listed may be nil.
+func (p *preparer) checkApproved(ctx context.Context, f finding, listed *entry) error {
+	// What the run has written once, it may put back.
+	if p.approval == nil || listed != nil && !listed.isPending() {
+		return nil
+	}
+	writes, err := p.describer().intendedWrites(ctx, []finding{f})
+	if err != nil || len(writes) == 0 {
+		return err
+	}
+	return p.approval.checkWrite(writes[0], p.in.mayHaveMade(writes[0], listed))
+}
+
 // withValuesOf gives the successor of a re-created object the ignored values that must outlast it, such as a password.
 func (p *preparer) withValuesOf(
 	ctx context.Context, predecessor, successor *unstructured.Unstructured,
 ) (*unstructured.Unstructured, []normalize.HeldValue, error) {
-	entries := merge.Encode(write.AsSoleOwner(predecessor.Object, p.observer.fieldManager))
+	entries := merge.Encode(write.AsSoleOwner(predecessor.Object, p.predictor.fieldManager))
 	owned := object.With(predecessor, entries, "metadata", "managedFields")
-	return p.in.release.Ignore.Protect(ctx, successor, owned, p.observer.fieldManager)
+	return p.in.release.Ignore.Protect(ctx, successor, owned, p.predictor.fieldManager)
 }
 
 // observingApplier lets the differ learn from each write what the server makes of
@@ -138,7 +151,8 @@ type observingApplier struct {
 
 func (a observingApplier) Apply(ctx context.Context, obj *unstructured.Unstructured, opts hooks.ApplyOptions) (*unstructured.Unstructured, error) {
 	if hooks.IsHook(obj) {
-		obj = a.tidy(ctx, obj)
+		// These cures need the schema of the hook's kind, which the machine lacks.
+		obj = a.predictor.asNew(ctx, a.in, obj)
 	}
 	stored, err := a.Applier.Apply(ctx, obj, opts)
 	if err == nil && stored != nil && !hooks.IsHook(obj) && !opts.DryRun {

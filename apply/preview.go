@@ -73,7 +73,7 @@ func (e *Engine) preview(ctx context.Context, s *session) (Preview, error) {
 		err = errors.Join(err, result.Err)
 	}
 	if err == nil {
-		preview.SavedPlan, err = s.observer.savePlan(ctx, in, &d, s.keeper.exists())
+		preview.SavedPlan, err = newPlanDescriber(s.predictor, in, s.keeper.exists()).savePlan(ctx, &d)
 	}
 	return preview, err
 }
@@ -111,7 +111,7 @@ func (e *Engine) Diff(ctx context.Context, release Release) ([]diff.Result, erro
 		return nil, err
 	}
 	findings := s.observer.readLive(ctx, s.intent())
-	s.observer.compare(ctx, s.intent(), findings, false)
+	s.predictor.compare(ctx, s.intent(), findings, false)
 	results, errs := make([]diff.Result, len(findings)), make([]error, len(findings))
 	for i, f := range findings {
 		results[i], errs[i] = f.drift, f.drift.Err

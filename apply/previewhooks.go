@@ -50,7 +50,7 @@ func compareHooks(ctx context.Context, in *intent, o *observer) []diff.Result {
 		if old, found := take(func(hook savedHook) bool { return keyOf(hook.Ref) == keyOf(m.ref) }); found {
 			changes[i] = asHookChange(compareHook(ctx, in, o, old, m), m.ref, diff.ActionUpdate)
 		} else {
-			whole, _ := o.localDiffer.Compare(ctx, nil, m.obj)
+			whole, _ := o.predictor.localDiffer.Compare(ctx, nil, m.obj)
 			changes[i] = asHookChange(whole, m.ref, diff.ActionCreate)
 		}
 	}
@@ -63,7 +63,7 @@ func compareHooks(ctx context.Context, in *intent, o *observer) []diff.Result {
 // compareHook finds the changed fields from the old manifest, which the record
 // holds for delete and test hooks, or else from what the hook's last run left.
 func compareHook(ctx context.Context, in *intent, o *observer, old savedHook, m *manifest) diff.Result {
-	differ := tuned(o.localDiffer, in)
+	differ := tuned(o.predictor.localDiffer, in)
 	if old.Manifest != nil {
 		result, _ := differ.Compare(ctx, old.Manifest, m.obj)
 		return result
@@ -71,7 +71,7 @@ func compareHook(ctx context.Context, in *intent, o *observer, old savedHook, m 
 	if m.obj.GetName() == "" {
 		return diff.Result{}
 	}
-	live, _ := o.read(ctx, m.ref)
+	live, _ := o.reader.read(ctx, m.ref)
 	if live == nil || !in.release.rules().Owns(live) || !hooks.IsHook(live) {
 		return diff.Result{}
 	}

@@ -37,10 +37,11 @@ func newRunner(s *session, a *assignment) *runner {
 	r.machine.DropOwnerRef = cmp.Or(s.release.OwnerRef.UID, cmp.Or(s.keeper.record.Owner, &OwnerRef{}).UID)
 	if a.plan != nil && isSync(a.plan.Operation()) {
 		in := s.intent()
-		p := &preparer{in: in, observer: s.observer, differ: tuned(s.observer.differ, in), listed: func(key object.Key) *entry { return r.index[key] }}
-		p.approval, p.sealer = approvalOf(in.release), sync.OnceValue(func() sealer { return newSealer(in, p.approval.Keyed) })
+		p := &preparer{in: in, predictor: s.predictor, differ: tuned(s.predictor.differ, in), listed: func(key object.Key) *entry { return r.index[key] }}
+		p.approval = approvalOf(in.release)
+		p.describer = sync.OnceValue(func() planDescriber { return newPlanDescriber(s.predictor, in, p.approval.Keyed) })
 		r.machine.Prepare, r.machine.Applier = p.prepare, observingApplier{r.machine.Applier, p}
-		r.machine.Health, r.machine.LastSeen = r.machine.Health.WithCRDs(a.crds...), lastSeen(a.findings, p.listed)
+		r.machine.Health, r.machine.LastSeen = r.machine.Health.WithCRDs(a.crds...), lastSeen(a.findings, now.Sub(a.surveyed), p.listed)
 	}
 	return r
 }

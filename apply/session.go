@@ -1,10 +1,12 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +15,7 @@ import (
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
 // mode is what a call may do.
@@ -37,9 +40,12 @@ type session struct {
 	// memo is nil unless the call is a step, and the one before it left a sync under way.
 	memo *memo
 
-	gateway  *cluster.Gateway
-	observer *observer
-	keeper   *keeper
+	gateway   *cluster.Gateway
+	reader    objectReader
+	kinds     kindFinder
+	predictor *predictor
+	observer  *observer
+	keeper    *keeper
 	// machine is set up for the release, and is copied by whoever adds to it.
 	machine hooks.Machine
 }
@@ -78,15 +84,18 @@ func (e *Engine) open(release Release, mode mode) (*session, error) {
 	}
 	opts := e.gatewayOptions(release, mode)
 	gateway := connect(e.client, opts)
+	hasty, inspects := gateway.WithoutWaiting(), mode == inspecting
+	reader := objectReader{gateway: gateway, hasty: hasty, concurrency: e.opts.Concurrency, readsCache: e.readOnly}
+	kinds := kindFinder{gateway: gateway, hasty: hasty, concurrency: e.opts.Concurrency, inspects: inspects}
+	predictor := &predictor{
+		gateway: gateway, hasty: hasty, differ: e.differ, localDiffer: e.localDiffer, schemas: &schemas{source: e.opts.Diff.Schemas},
+		fieldManager: e.opts.FieldManager, inspects: inspects, crds: &sync.Map{},
+	}
 	return &session{
 		mode: mode, release: release, memo: earlier, gateway: gateway,
-		observer: &observer{
-			gateway: gateway, hasty: gateway.WithoutWaiting(), differ: e.differ, localDiffer: e.localDiffer,
-			schemas:      &schemas{source: e.opts.Diff.Schemas},
-			fieldManager: e.opts.FieldManager, concurrency: e.opts.Concurrency, inspects: mode == inspecting,
-			readsCache: e.readOnly, predictsLocally: e.opts.Diff.Strategy == diff.StrategyLocal,
-		},
-		keeper: &keeper{store: store, gateway: gateway, release: release.id(), owner: release.OwnerRef, memo: earlier},
+		reader: reader, kinds: kinds, predictor: predictor,
+		observer: &observer{reader: reader, kinds: kinds, predictor: predictor, predictsLocally: e.opts.Diff.Strategy == diff.StrategyLocal},
+		keeper:   &keeper{store: store, gateway: gateway, release: release.id(), owner: release.OwnerRef, memo: earlier},
 		machine: hooks.Machine{
 			Applier: e.client, Deleter: e.client, Getter: e.client, ReadOnly: e.readOnly,
 			Owner: release.id(), FieldManager: e.opts.FieldManager, Policy: release.Policy, Timeouts: release.Timeouts,
@@ -122,6 +131,27 @@ func (e *Engine) openRecord(ctx context.Context, release Release, mode mode) (*s
 	return s, s.keeper.load(ctx)
 }
 
+// openForSync is openRecord that reads the manifests meanwhile, which saves a new client a round trip for discovery.
+func (e *Engine) openForSync(ctx context.Context, release Release, mode mode) (*session, error) {
+	s, err := e.open(release, mode)
+	if err != nil {
+		return nil, err
+	}
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	var loadErr, readErr error
+	parallel.All(e.opts.Concurrency, func() {
+		if loadErr = s.keeper.load(ctx); loadErr != nil {
+			stopReading()
+		}
+	}, func() {
+		if readErr = cmp.Or(reading.Err(), s.release.checkSync()); readErr == nil {
+			readErr = s.readDesired(reading)
+		}
+	})
+	return s, cmp.Or(loadErr, readErr)
+}
+
 // intent gathers what the deciding code works from. It is good until the record is loaded again.
 func (s *session) intent() *intent {
 	in := &intent{release: &s.release, record: s.keeper.record, desired: s.desired, health: s.machine.Health, rollback: s.rollback}
@@ -148,7 +178,7 @@ func (s *session) readDesired(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kinds, err := s.observer.lookUpKinds(ctx, manifests)
+	kinds, err := s.kinds.lookUpKinds(ctx, manifests)
 	if err == nil {
 		s.desired, err = newDesiredSet(&s.release, manifests, kinds)
 	}
@@ -173,7 +203,7 @@ func (s *session) decideSync(ctx context.Context, in *intent) (decision, error) 
 	}
 	s.observer.seeAhead(ctx, in, &d)
 	s.observer.checkAhead(ctx, in, &d)
-	return d, errors.Join(preflight(in, d, s.mode == inspecting), s.observer.checkApproval(ctx, in, &d), ctx.Err())
+	return d, errors.Join(preflight(in, d, s.mode == inspecting), checkApproval(ctx, s.observer, in, &d), ctx.Err())
 }
 
 // recovery says what the release's Recovery makes of a run that has failed. retry is nil unless one is due now.

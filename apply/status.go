@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/parallel"
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
@@ -25,16 +25,22 @@ func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
 		return blankReport(&release), err
 	}
 	record := s.keeper.record
-	if err := s.observer.readdress(ctx, record.listedBefore(record.Main.State.Run+1)); err != nil {
+	if err := s.kinds.readdress(ctx, record.listedBefore(record.Main.State.Run+1)); err != nil {
 		return blankReport(&release), err
 	}
 	report, index := reportOf(s.intent(), record.Main.State), record.index()
 	lives, errs := make([]*unstructured.Unstructured, len(report.Objects)), make([]error, len(report.Objects))
-	parallel.Each(len(lives), e.opts.Concurrency, func(i int) {
-		if report.Objects[i].Result != Pruned {
-			lives[i], errs[i] = s.observer.read(ctx, report.Objects[i].Ref)
+	var refs []hooks.Ref
+	var places []int
+	for i, obj := range report.Objects {
+		if obj.Result != Pruned {
+			refs, places = append(refs, obj.Ref), append(places, i)
 		}
-	})
+	}
+	found, readErrs := s.reader.readAll(ctx, s.intent(), refs)
+	for i, place := range places {
+		lives[place], errs[place] = found[i], readErrs[i]
+	}
 	checker := s.machine.Health.WithCRDs(slices.Concat(record.Main.CRDs, lives)...)
 	secrets, maskable := redact.From(lives...), true
 	for i := range report.Objects {

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -102,16 +103,19 @@ func effectOf(drift, sent diff.Result) diff.Result {
 	return sent
 }
 
+// A survey that has taken longer than this, as it may in an outage, is too old to skip an object on.
+const oldestUsableRead = 10 * time.Second
+
 // lastSeen tells the machine what the survey has read. A call that joins a run has
 // made none, but the inventory shows which objects that run found absent.
-func lastSeen(findings []finding, listed func(object.Key) *entry) func(hooks.Ref) (*unstructured.Unstructured, bool) {
+func lastSeen(findings []finding, age time.Duration, listed func(object.Key) *entry) func(hooks.Ref) (*unstructured.Unstructured, bool) {
 	read := make(map[object.Key]*finding, len(findings))
 	for i := range findings {
 		read[keyOf(findings[i].ref)] = &findings[i]
 	}
 	return func(ref hooks.Ref) (*unstructured.Unstructured, bool) {
 		if f := read[keyOf(ref)]; f != nil {
-			return f.live, f.readErr == nil && !f.expired
+			return f.live, f.readErr == nil && !f.expired && (f.live == nil || age <= oldestUsableRead)
 		}
 		e := listed(keyOf(ref))
 		return nil, e != nil && e.Result == Pending && e.UID == "" && !e.Adopted && !e.Completed

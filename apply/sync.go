@@ -25,7 +25,11 @@ func (e *Engine) Sync(ctx context.Context, release Release) (Report, error) {
 	if release.History.RollbackOnFailure {
 		return e.guard(release).runToEnd(ctx)
 	}
-	return e.block(ctx, release, nextSync)
+	s, err := e.openForSync(ctx, release, blocking)
+	if err != nil {
+		return blankReport(&release), err
+	}
+	return driveToEnd(ctx, s, nextSync)
 }
 
 // StepSync takes one step of a sync without waiting, and returns when to step
@@ -61,7 +65,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 	a := &assignment{run: &in.record.Main, state: in.record.Main.State, crds: in.record.Main.CRDs}
 	if in.continues() && a.state.Outcome == "" {
 		// The plan of the run under way is rebuilt from the record, and needs no survey.
-		removed, err := s.observer.removedEntries(ctx, in, a.state.Run)
+		removed, err := s.kinds.removedEntries(ctx, in, a.state.Run)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +78,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 			if in.record.Revision != in.desired.revision {
 				keepHooks(in)
 			}
-			return a, s.observer.checkWhatIsToCome(ctx, in, a.state, s.mode == blocking)
+			return a, checkWhatIsToCome(ctx, s.observer, in, a.state, s.mode == blocking)
 		}
 	}
 	var retry *hooks.State
@@ -85,6 +89,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		}
 	}
 
+	a.surveyed = s.machine.Clock.Now()
 	d, err := s.decideSync(ctx, in)
 	if err != nil {
 		return nil, err
@@ -93,7 +98,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		a.conclude = func(ctx context.Context) (Report, error) { return concludeUpToDate(ctx, s, d) }
 		return a, nil
 	}
-	a.plan, a.state, a.crds = d.plan, *cmp.Or(retry, &d.from), s.observer.outsideCRDs(ctx, in)
+	a.plan, a.state, a.crds = d.plan, *cmp.Or(retry, &d.from), s.kinds.outsideCRDs(ctx, in)
 	a.findings = d.findings
 	a.begin = func(state hooks.State) { beginSync(in, d, a.crds, state) }
 	return a, nil

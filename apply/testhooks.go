@@ -28,7 +28,7 @@ func nextTest(ctx context.Context, s *session) (*assignment, error) {
 	if r.Main.State.Operation == hooks.Delete {
 		return nil, &hooks.Diagnosis{Reason: hooks.ReasonTerminating, Message: fmt.Sprintf("release %s is being deleted", s.release.id()), Remedy: "Sync it again first."}
 	}
-	opts, err := s.observer.optionsFromRecord(ctx, s.intent(), hooks.Test)
+	opts, err := s.reader.optionsFromRecord(ctx, s.intent(), hooks.Test)
 	if err != nil {
 		return nil, err
 	}

@@ -22,11 +22,12 @@ import (
 // driver takes one step. It makes the calls that decisions ask for, reads the
 // clock and delivers the events. It decides nothing itself.
 type driver struct {
-	machine Machine
-	gateway *cluster.Gateway
-	known   *memory
-	ahead   *readAhead
-	run     *progress
+	machine  Machine
+	gateway  *cluster.Gateway
+	known    *memory
+	ahead    *readAhead
+	prefetch prefetcher
+	run      *progress
 	// halted is the error with which the host has stopped the step before a function was called.
 	halted error
 	// function is the one that this step has taken further, if any.
@@ -52,7 +53,11 @@ func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
 	}
 	outage := cluster.Outage{Ongoing: state.Cursor.Outage, Ended: state.Cursor.Reconnected.Time}
 	gateway := connect(m, outage)
-	return &driver{machine: m, gateway: gateway, known: known, ahead: newReadAhead(m, plan, gateway), run: run}
+	prefetch := prefetcher{ahead: newReadAhead(m, plan, gateway), run: &run.situation, known: known}
+	if !m.ReadOnly {
+		prefetch.hostReads = m.LastSeen
+	}
+	return &driver{machine: m, gateway: gateway, known: known, ahead: prefetch.ahead, prefetch: prefetch, run: run}
 }
 
 func (d *driver) step(ctx context.Context) {

@@ -56,7 +56,7 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 	for batch := queue.next(unready); len(batch) > 0; batch = queue.next(unready) {
 		known := len(c.Unready)
 		if !isRetry {
-			d.readObjectsAhead(ctx, tasksAt(st, batch))
+			d.prefetch.objects(ctx, tasksAt(st, batch))
 		}
 		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], !isRetry) })
 		for i, r := range results {

@@ -52,7 +52,7 @@ func (d *driver) runHooks(ctx context.Context, st *stage) result {
 		return awaited
 	}
 	if st.action == ActionWriteHooks {
-		d.readHooksAhead(ctx, unbegun)
+		d.prefetch.supportingHooks(ctx, unbegun)
 	}
 	var worst, ofFuncs result
 	for _, t := range st.tasks {
@@ -126,7 +126,7 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 		}
 		batch, isFirstTry := c.Todo, len(c.Todo) == 0
 		if c.Todo = nil; isFirstTry {
-			d.readObjectsAhead(ctx, upcoming(st, c.Next))
+			d.prefetch.objects(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
 		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], isFirstTry) })
@@ -140,6 +140,14 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 	return result{}
 }
 
+// applying returns the decision for an ordinary object. Only a first try goes without a read, so that a wait makes no writes.
+func (d *driver) applying(t *task, isFirstTry bool) decision {
+	if live, seen := d.prefetch.lastSeen(t.ref); isFirstTry && seen && live == nil {
+		return applyTask{&d.run.situation, t}.decideUnread
+	}
+	return applyTask{&d.run.situation, t}.decide
+}
+
 func (d *driver) await(ctx context.Context) result {
 	run, entries := d.run, d.run.state.Cursor.Unready
 	look := func(i int) decision {
@@ -149,7 +157,7 @@ func (d *driver) await(ctx context.Context) result {
 		}
 		return waitsOnly(awaitTask{&run.situation, t, entries[i], run.isTurnOf(i)}.decide)
 	}
-	d.readUnreadyAhead(ctx, entries)
+	d.prefetch.unready(ctx, entries)
 	results := d.performEach(ctx, len(entries), look)
 	for i := range results {
 		if !results[i].replaced {
@@ -184,7 +192,7 @@ func (d *driver) prune(ctx context.Context, st *stage) (worst result) {
 			if worst.kind > waiting || run.now.Sub(started) > stepBudget || ctx.Err() != nil {
 				return worse(worst, result{kind: waiting})
 			}
-			d.readPrunesAhead(ctx, upcoming(st, c.Next))
+			d.prefetch.prunes(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
 		for _, part := range d.aggregatesFirst(ctx, st, batch) {
@@ -214,7 +222,7 @@ func (d *driver) aggregatesFirst(ctx context.Context, st *stage, batch []int) []
 // those that may still be running, then the rest in reverse order.
 func (d *driver) cleanUp(ctx context.Context, group string, outcome Outcome) result {
 	run := d.run
-	d.readLeftoversAhead(ctx, group, outcome)
+	d.prefetch.leftovers(ctx, group, outcome)
 	for _, unfinished := range []bool{true, false} {
 		for i := range slices.Backward(run.state.Hooks) {
 			h := &run.state.Hooks[i]

@@ -2,15 +2,10 @@ package apply
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/cluster"
@@ -18,37 +13,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
-// This part of the observer reads the release's objects, in as few requests as it can.
-
-// read returns nil if the object, or its kind, is absent.
-func (o *observer) read(ctx context.Context, ref hooks.Ref) (*unstructured.Unstructured, error) {
-	live, err := o.gateway.Get(ctx, ref)
-	return live, readError(ref, err)
-}
-
-func readError(ref hooks.Ref, err error) error {
-	if err == nil || meta.IsNoMatchError(err) {
-		return nil
-	}
-	return fmt.Errorf("reading %s: %w", ref, err)
-}
-
-// readAll is read for many objects. It lists them by label if the release has had a run, and so has labelled objects.
-func (o *observer) readAll(ctx context.Context, in *intent, refs []hooks.Ref) ([]*unstructured.Unstructured, []error) {
-	bulk := cluster.Bulk{Gateway: o.gateway, Concurrency: o.concurrency}
-	if len(in.record.Inventory) > 0 && !o.readsCache {
-		bulk.Release = in.release.Name
-	}
-	wanted := make([]cluster.Ref, len(refs))
-	for i, ref := range refs {
-		wanted[i] = ref
-	}
-	lives, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
-	for i, reading := range bulk.Get(ctx, wanted) {
-		lives[i], errs[i] = reading.Object, readError(refs[i], reading.Err)
-	}
-	return lives, errs
-}
+// This part of the observer makes a finding of each ordinary object.
 
 // readLive reads every ordinary object.
 func (o *observer) readLive(ctx context.Context, in *intent) []finding {
@@ -66,14 +31,14 @@ func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*ma
 			refs, places = append(refs, m.ref), append(places, i)
 		}
 	}
-	lives, errs := o.readAll(ctx, in, refs)
+	lives, errs := o.reader.readAll(ctx, in, refs)
 	for i, place := range places {
 		findings[place].live, findings[place].readErr = lives[i], errs[i]
 	}
-	parallel.Each(len(findings), o.concurrency, func(i int) {
+	parallel.Each(len(findings), o.reader.concurrency, func(i int) {
 		if f := &findings[i]; f.readErr == nil {
 			*f = in.classify(f.manifest, f.live, index[keyOf(f.ref)])
-			f.readErr = o.noteKept(ctx, o.gateway, in, f)
+			f.readErr = o.predictor.noteKept(ctx, o.reader.gateway, in, f)
 		}
 	})
 	return findings
@@ -84,13 +49,13 @@ func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*ma
 type newObjects map[object.Key]*atomic.Bool
 
 func (o *observer) newObjectsOf(in *intent) newObjects {
-	if o.predictsLocally || o.readsCache || in.release.Policy.Adopt {
+	if o.predictsLocally || o.reader.readsCache || in.release.Policy.Adopt {
 		return nil
 	}
 	found, index := newObjects{}, in.record.index()
 	for _, m := range in.desired.ordinary {
 		key := keyOf(m.ref)
-		getsDryRun := m.unserved == nil && (!key.IsCRD() || o.inspects) && object.LeftAloneBy(m.obj, nil) == ""
+		getsDryRun := m.unserved == nil && (!key.IsCRD() || o.predictor.inspects) && object.LeftAloneBy(m.obj, nil) == ""
 		if index[key] == nil && getsDryRun {
 			found[key] = &atomic.Bool{}
 		}
@@ -120,8 +85,8 @@ func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 	unread := o.newObjectsOf(in)
 	findings := o.readFindings(ctx, in, in.desired.ordinary, unread)
 	var sampled []finding
-	parallel.All(o.concurrency,
-		func() { o.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true) },
+	parallel.All(o.reader.concurrency,
+		func() { o.predictor.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true) },
 		func() { sampled = o.readFindings(ctx, in, unread.samples(in), nil) },
 	)
 	for _, f := range sampled {
@@ -143,32 +108,10 @@ func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 		}
 	}
 	if len(again) > 0 {
-		o.compare(ctx, in, again, true)
+		o.predictor.compare(ctx, in, again, true)
 	}
 	for i, place := range stale {
 		findings[place] = again[i]
 	}
 	return findings
-}
-
-// The differ is shared by all calls of an engine, so what a dry run needs to know of its caller travels in the context.
-type (
-	// callerKey carries the caller's gateway, so that a dry run has the rights of the engine that asked for it.
-	callerKey     struct{}
-	newObjectsKey struct{}
-)
-
-func dryRunAsCaller(ctx context.Context, obj *unstructured.Unstructured, _ diff.DryRunOptions) (*unstructured.Unstructured, error) {
-	gateway, ok := ctx.Value(callerKey{}).(*cluster.Gateway)
-	if !ok {
-		return nil, errors.New("a dry run was asked for outside a call of the engine")
-	}
-	unread, _ := ctx.Value(newObjectsKey{}).(newObjects)
-	proof := unread[object.KeyOf(obj)]
-	if proof == nil {
-		return gateway.DryRun(ctx, obj)
-	}
-	answer, isAbsent, err := gateway.DryRunNew(ctx, obj)
-	proof.Store(isAbsent)
-	return answer, err
 }

@@ -71,7 +71,7 @@ func (s *schemas) of(ctx context.Context, in *intent, manifest, live *unstructur
 }
 
 // noteKept completes a finding before it is compared or written.
-func (o *observer) noteKept(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (err error) {
+func (p *predictor) noteKept(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (err error) {
 	if f.live == nil || f.leftAlone {
 		return nil
 	}
@@ -79,12 +79,12 @@ func (o *observer) noteKept(ctx context.Context, gateway *cluster.Gateway, in *i
 	autoscaler, isTarget := in.desired.autoscalers[keyOf(f.ref)]
 	f.crd = in.desired.kinds.crds[gvk.GroupKind()]
 	if f.crd == nil && object.IsCustomGroup(gvk.Group) && (isTarget || differsUnderARule(ctx, in.release.Ignore, f)) {
-		if f.crd, err = o.outsideCRD(ctx, gateway, in, f); err != nil {
+		if f.crd, err = p.outsideCRD(ctx, gateway, in, f); err != nil {
 			return err
 		}
 	}
 	if isTarget {
-		f.keepReplicas(autoscaler, merge.TakeOver{Manager: o.fieldManager, Adopt: in.managersToTakeOver(f)})
+		f.keepReplicas(autoscaler, merge.TakeOver{Manager: p.fieldManager, Adopt: in.managersToTakeOver(f)})
 	}
 	return nil
 }
@@ -104,9 +104,9 @@ func differsUnderARule(ctx context.Context, rules *normalize.Rules, f *finding) 
 
 // outsideCRD reads the CRD of f's kind, and returns nil if there is none. Without the
 // right to read it, the schema that the server publishes to everyone stands in.
-func (o *observer) outsideCRD(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (*unstructured.Unstructured, error) {
+func (p *predictor) outsideCRD(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (*unstructured.Unstructured, error) {
 	gvk := f.ref.GroupVersionKind()
-	known, wasRead := o.crds.Load(gvk)
+	known, wasRead := p.crds.Load(gvk)
 	mapping := in.desired.kinds.served[gvk]
 	if crd, _ := known.(*unstructured.Unstructured); wasRead || mapping == nil {
 		return crd, nil
@@ -114,14 +114,14 @@ func (o *observer) outsideCRD(ctx context.Context, gateway *cluster.Gateway, in 
 	crd, err := gateway.Find(ctx, cluster.CRDOf(mapping.Resource.GroupResource()))
 	if apierrors.IsForbidden(err) {
 		err = gateway.Try(ctx, func() (err error) {
-			crd, err = o.schemas.asCRD(ctx, gvk)
+			crd, err = p.schemas.asCRD(ctx, gvk)
 			return err
 		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the CRD of %s: %w", f.ref, err)
 	}
-	o.crds.Store(gvk, crd)
+	p.crds.Store(gvk, crd)
 	return crd, nil
 }
 
@@ -140,14 +140,9 @@ func (s *schemas) asCRD(ctx context.Context, gvk kschema.GroupVersionKind) (crd 
 }
 
 // asNew returns a manifest as it is sent to create an object.
-func (o *observer) asNew(ctx context.Context, in *intent, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	tidied, _ := write.Tidy(o.schemas.of(ctx, in, manifest, nil), manifest.Object)
+func (p *predictor) asNew(ctx context.Context, in *intent, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	tidied, _ := write.Tidy(p.schemas.of(ctx, in, manifest, nil), manifest.Object)
 	return &unstructured.Unstructured{Object: tidied}
-}
-
-// tidy gives a hook the cures that need the schema of its kind, which the machine lacks.
-func (p *preparer) tidy(ctx context.Context, hook *unstructured.Unstructured) *unstructured.Unstructured {
-	return p.observer.asNew(ctx, p.in, hook)
 }
 
 // coveredIn returns [write.Apply].Covered for obj, given the other side of its comparison or nil. A rule that fails counts as covering.
@@ -164,15 +159,15 @@ func coveredIn(ctx context.Context, in *intent, obj, other *unstructured.Unstruc
 // staleVersions returns the API versions in live's managedFields that would make
 // the server refuse the apply: those that are no longer served, or all of them
 // if the object has a field that one lacks.
-func (o *observer) staleVersions(ctx context.Context, in *intent, f *finding) []string {
+func (p *predictor) staleVersions(ctx context.Context, in *intent, f *finding) []string {
 	others := write.OtherVersions(f.live)
 	retired := slices.DeleteFunc(slices.Clone(others), func(apiVersion string) bool {
-		_, err := o.hasty.Map(ctx, kschema.FromAPIVersionAndKind(apiVersion, f.ref.Kind))
+		_, err := p.hasty.Map(ctx, kschema.FromAPIVersionAndKind(apiVersion, f.ref.Kind))
 		return !meta.IsNoMatchError(err)
 	})
 	if len(retired) == 0 && len(others) > 0 && schema.Builtin(f.ref.GroupVersionKind()) == nil {
 		// Only the server knows whether a webhook converts the field, in which case the entries must stay.
-		if _, err := o.hasty.DryRun(ctx, o.asNew(ctx, in, f.obj)); apierr.IsLostInConversion(err) {
+		if _, err := p.hasty.DryRun(ctx, p.asNew(ctx, in, f.obj)); apierr.IsLostInConversion(err) {
 			return others
 		}
 	}

@@ -2,20 +2,35 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/apierr"
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
 	"github.com/keelson-sdk/keelson/internal/reveal"
 	"github.com/keelson-sdk/keelson/internal/write"
 )
 
-// This half of the observer finds out what writes would do, by diffs and dry runs.
+// predictor finds out what writes would do, by diffs and dry runs.
+type predictor struct {
+	// gateway repeats a call if the session may wait. hasty never does.
+	gateway, hasty *cluster.Gateway
+	// differ may ask the server; localDiffer never does.
+	differ, localDiffer *diff.Differ
+	schemas             *schemas
+	fieldManager        string
+	// inspects says that no write will follow.
+	inspects bool
+	// crds holds each CRD outside the release that was read, by its kind.
+	crds *sync.Map
+}
 
 // tuned returns a differ with the release's rules.
 func tuned(base *diff.Differ, in *intent) *diff.Differ {
@@ -31,9 +46,9 @@ type comparison struct {
 
 // compare fills in each finding's drift and effect. Unless the release's own
 // write is to be predicted, the effect leaves ignored fields out as the drift does.
-func (o *observer) compare(ctx context.Context, in *intent, findings []finding, predictsWrite bool) {
+func (p *predictor) compare(ctx context.Context, in *intent, findings []finding, predictsWrite bool) {
 	rules := in.release.Ignore.WithCRDs(crdsOf(findings)...)
-	usual, local := tuned(o.differ, in).WithIgnore(rules), tuned(o.localDiffer, in).WithIgnore(rules)
+	usual, local := tuned(p.differ, in).WithIgnore(rules), tuned(p.localDiffer, in).WithIgnore(rules)
 	adopting := usual.WithAdopt(write.Deployers...)
 	differs := make([]*diff.Differ, len(findings))
 	var drifts, again, effects []comparison
@@ -42,16 +57,16 @@ func (o *observer) compare(ctx context.Context, in *intent, findings []finding, 
 		switch differs[i] = usual; {
 		case f.expired || f.leftAlone:
 			continue
-		case f.live == nil && keyOf(f.ref).IsCRD() && !o.inspects:
+		case f.live == nil && keyOf(f.ref).IsCRD() && !p.inspects:
 			// A sync only wants to know of a refusal, and a dry run of a new CRD costs as much as creating it.
 			differs[i] = local
 		case f.foreign && in.release.Policy.Adopt:
 			differs[i] = adopting
 		}
-		pair := diff.Pair{Desired: f.compared(o.fieldManager), Live: f.live, Err: f.readErr}
+		pair := diff.Pair{Desired: f.compared(p.fieldManager), Live: f.live, Err: f.readErr}
 		drifts = append(drifts, comparison{differs[i], pair, &f.drift})
 	}
-	o.diffAll(ctx, drifts)
+	p.diffAll(ctx, drifts)
 
 	all := reveal.All{Rules: rules}
 	unruled := map[*diff.Differ]*diff.Differ{usual: usual.WithIgnore(all), local: local.WithIgnore(all), adopting: adopting.WithIgnore(all)}
@@ -60,7 +75,7 @@ func (o *observer) compare(ctx context.Context, in *intent, findings []finding, 
 		if f.inPlace() || f.leftAlone || f.readErr != nil {
 			continue
 		}
-		planned, _, err := decideWrite(ctx, in, f, o, nil)
+		planned, _, err := decideWrite(ctx, in, f, p, nil)
 		if err != nil {
 			// The drift has met the same fault in the rules.
 			continue
@@ -79,7 +94,7 @@ func (o *observer) compare(ctx context.Context, in *intent, findings []finding, 
 			effects = append(effects, comparison{unruled[differs[i]], diff.Pair{Desired: planned.Object, Live: f.live}, &f.effect})
 		}
 	}
-	o.diffAll(ctx, slices.Concat(again, effects))
+	p.diffAll(ctx, slices.Concat(again, effects))
 	for i := range findings {
 		findings[i].effect = effectOf(findings[i].drift, findings[i].effect)
 	}
@@ -93,8 +108,8 @@ func (f *finding) needsOnlyTakeOver() bool {
 }
 
 // diffAll makes the comparisons, those of one differ together. The results hold the errors.
-func (o *observer) diffAll(ctx context.Context, pending []comparison) {
-	ctx = context.WithValue(ctx, callerKey{}, o.hasty)
+func (p *predictor) diffAll(ctx context.Context, pending []comparison) {
+	ctx = context.WithValue(ctx, callerKey{}, p.hasty)
 	for len(pending) > 0 {
 		var batch []comparison
 		differ := pending[0].differ
@@ -104,7 +119,7 @@ func (o *observer) diffAll(ctx context.Context, pending []comparison) {
 			}
 			return c.differ == differ
 		})
-		_ = o.gateway.Try(ctx, func() (unanswered error) {
+		_ = p.gateway.Try(ctx, func() (unanswered error) {
 			pairs := make([]diff.Pair, len(batch))
 			for i, c := range batch {
 				pairs[i] = c.pair
@@ -122,37 +137,39 @@ func (o *observer) diffAll(ctx context.Context, pending []comparison) {
 	}
 }
 
-// checkAhead gathers what [preflight] needs beyond the survey, now that the plan is known.
-func (o *observer) checkAhead(ctx context.Context, in *intent, d *decision) {
-	for _, f := range successorsToTry(in, d.findings) {
-		f.successorErr = o.dryRun(ctx, object.With(o.asNew(ctx, in, f.obj), object.TrialName(f.obj), "metadata", "name"))
-	}
-	if !o.inspects {
-		for _, f := range rightsToTry(in, d.findings) {
-			f.rightsErr = o.dryRun(ctx, o.asNew(ctx, in, f.obj))
-		}
-	}
-	// Hooks get no dry run, which would meet the leftovers that the run replaces.
-	local := tuned(o.localDiffer, in)
-	d.hookErrs = map[*manifest]error{}
-	for _, m := range plannedHooks(in, d.due) {
-		_, d.hookErrs[m] = local.Diff(ctx, object.With(asChecked(m), m.ref.Name, "metadata", "name"), nil)
-	}
-}
-
-// mixtures warns of each object that the run applied from an earlier rendering, unless it differs only in ignored fields.
-func (o *observer) mixtures(ctx context.Context, in *intent) (warnings []hooks.Diagnosis) {
-	differ := tuned(o.localDiffer, in)
-	for _, m := range changedInMidRun(in) {
-		live, err := o.read(ctx, m.ref)
-		if result, _ := differ.Diff(ctx, m.obj, live); err != nil || live != nil && result.Changed() {
-			warnings = append(warnings, mixture(m.ref))
-		}
-	}
-	return warnings
-}
-
-func (o *observer) dryRun(ctx context.Context, obj *unstructured.Unstructured) error {
-	_, err := o.gateway.DryRun(ctx, obj)
+func (p *predictor) dryRun(ctx context.Context, obj *unstructured.Unstructured) error {
+	_, err := p.gateway.DryRun(ctx, obj)
 	return redact.From(obj).Error(err)
+}
+
+// compareLocally compares the findings anew, with no dry run.
+func (p *predictor) compareLocally(ctx context.Context, in *intent, findings []finding) {
+	for i := range findings {
+		findings[i].effect = diff.Result{}
+	}
+	local := *p
+	local.differ = p.localDiffer
+	local.compare(ctx, in, findings, true)
+}
+
+// The differ is shared by all calls of an engine, so what a dry run needs to know of its caller travels in the context.
+type (
+	// callerKey carries the caller's gateway, so that a dry run has the rights of the engine that asked for it.
+	callerKey     struct{}
+	newObjectsKey struct{}
+)
+
+func dryRunAsCaller(ctx context.Context, obj *unstructured.Unstructured, _ diff.DryRunOptions) (*unstructured.Unstructured, error) {
+	gateway, ok := ctx.Value(callerKey{}).(*cluster.Gateway)
+	if !ok {
+		return nil, errors.New("a dry run was asked for outside a call of the engine")
+	}
+	unread, _ := ctx.Value(newObjectsKey{}).(newObjects)
+	proof := unread[object.KeyOf(obj)]
+	if proof == nil {
+		return gateway.DryRun(ctx, obj)
+	}
+	answer, isAbsent, err := gateway.DryRunNew(ctx, obj)
+	proof.Store(isAbsent)
+	return answer, err
 }

@@ -22,14 +22,18 @@ import (
 	"github.com/keelson-sdk/keelson/internal/schema"
 )
 
-// This part of the observer finds the objects of another tool's deployment.
+// estateFinder finds the objects of another tool's deployment.
+type estateFinder struct {
+	objectReader
+	in *intent
+}
 
-// surveyPredecessor lists in the record what the release takes over besides its manifests. That is done once.
-func (o *observer) surveyPredecessor(ctx context.Context, in *intent, seen *survey) error {
-	release := in.release
+// survey lists in the record what the release takes over besides its manifests. That is done once.
+func (e estateFinder) survey(ctx context.Context, seen *survey) error {
+	in, release := e.in, e.in.release
 	if release.AdoptFrom == "" && in.adopts(seen.findings) {
 		// Adoption needs no right to read Helm's records, so a failure only costs the warning.
-		found, _ := o.helmEstate(ctx, in, release.Namespace, release.Name, deployers.OfHelm(release.Namespace, release.Name))
+		found, _ := e.helmEstate(ctx, release.Namespace, release.Name, deployers.OfHelm(release.Namespace, release.Name))
 		seen.warnings = leftBehindByHelm(release, found.objects)
 	}
 	if release.AdoptFrom == "" || release.AdoptFrom == in.record.Predecessor {
@@ -39,11 +43,11 @@ func (o *observer) surveyPredecessor(ctx context.Context, in *intent, seen *surv
 	var err error
 	switch tool, namespace, name := release.AdoptFrom.parts(); tool {
 	case helm:
-		found, err = o.helmEstate(ctx, in, release.helmNamespace(), name, deployers.OfHelm(release.helmNamespace(), name))
+		found, err = e.helmEstate(ctx, release.helmNamespace(), name, deployers.OfHelm(release.helmNamespace(), name))
 	case argoCD:
-		found, err = o.argoEstate(ctx, in)
+		found, err = e.argoEstate(ctx)
 	case flux:
-		found, err = o.fluxEstate(ctx, in, namespace, name)
+		found, err = e.fluxEstate(ctx, namespace, name)
 	}
 	if err != nil {
 		return fmt.Errorf("adopting from %s: %w", release.AdoptFrom, err)
@@ -53,10 +57,10 @@ func (o *observer) surveyPredecessor(ctx context.Context, in *intent, seen *surv
 	return nil
 }
 
-func (o *observer) helmEstate(ctx context.Context, in *intent, namespace, name string, marks deployers.Marks) (estate, error) {
+func (e estateFinder) helmEstate(ctx context.Context, namespace, name string, marks deployers.Marks) (estate, error) {
 	secrets := cluster.Kind{APIVersion: "v1", Kind: "Secret"}.Metadata(namespace)
 	secrets.LabelSelector = "owner=helm,name=" + name
-	revisions, err := o.gateway.List(ctx, secrets)
+	revisions, err := e.gateway.List(ctx, secrets)
 	names := deployers.HelmRevisionsInForce(revisions)
 	if err != nil || len(names) == 0 {
 		return estate{}, cmp.Or(err, fmt.Errorf("%w: the namespace %s has no Secret of a Helm release %s that is installed", ErrNotFound, namespace, name))
@@ -64,7 +68,7 @@ func (o *observer) helmEstate(ctx context.Context, in *intent, namespace, name s
 	var keys []object.Key
 	for _, name := range names {
 		ref := hooks.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: name}
-		secret, err := o.read(ctx, ref)
+		secret, err := e.read(ctx, ref)
 		if secret == nil {
 			return estate{}, cmp.Or(err, fmt.Errorf("%s has just been deleted", ref))
 		}
@@ -81,16 +85,16 @@ func (o *observer) helmEstate(ctx context.Context, in *intent, namespace, name s
 		}
 	}
 	// A HelmRelease may keep its record in another namespace than its objects.
-	return o.readEstate(ctx, in, keys, marks, namespace, in.release.Namespace)
+	return e.readEstate(ctx, keys, marks, namespace, e.in.release.Namespace)
 }
 
-func (o *observer) fluxEstate(ctx context.Context, in *intent, namespace, name string) (all estate, _ error) {
+func (e estateFinder) fluxEstate(ctx context.Context, namespace, name string) (all estate, _ error) {
 	isFound := false
 	for _, ref := range []hooks.Ref{
 		{APIVersion: deployers.KustomizeGroup + "/", Kind: "Kustomization", Namespace: namespace, Name: name},
 		{APIVersion: deployers.HelmReleaseGroup + "/", Kind: "HelmRelease", Namespace: namespace, Name: name},
 	} {
-		owner, err := o.gateway.LookUp(ctx, ref)
+		owner, err := e.gateway.LookUp(ctx, ref)
 		if err != nil && !meta.IsNoMatchError(err) {
 			return estate{}, fmt.Errorf("reading %s: %w", ref, err)
 		}
@@ -101,10 +105,10 @@ func (o *observer) fluxEstate(ctx context.Context, in *intent, namespace, name s
 		isFound = true
 		marks := deployers.OfFlux(keyOf(ref).Group, namespace, name)
 		if keys, listed := deployers.FluxInventory(owner); listed || ref.Kind == "Kustomization" {
-			all, err = o.readEstate(ctx, in, keys, marks, "")
+			all, err = e.readEstate(ctx, keys, marks, "")
 		} else {
 			storage, release := deployers.HelmReleaseOf(owner)
-			all, err = o.helmEstate(ctx, in, storage, release, marks)
+			all, err = e.helmEstate(ctx, storage, release, marks)
 		}
 		if err != nil {
 			return estate{}, err
@@ -124,20 +128,20 @@ func (o *observer) fluxEstate(ctx context.Context, in *intent, namespace, name s
 
 // readEstate reads those of a deployment's objects that the manifests lack, and keeps the
 // ones that still carry its marks. One that names no namespace is looked for in each of homes.
-func (o *observer) readEstate(ctx context.Context, in *intent, keys []object.Key, marks deployers.Marks, homes ...string) (estate, error) {
+func (e estateFinder) readEstate(ctx context.Context, keys []object.Key, marks deployers.Marks, homes ...string) (estate, error) {
 	var refs []hooks.Ref
 	homes = slices.Compact(homes)
 	for _, key := range keys {
 		for _, home := range homes {
 			ref := hooks.Ref{APIVersion: key.Group + "/", Kind: key.Kind, Namespace: cmp.Or(key.Namespace, home), Name: key.Name}
-			if in.desired.byKey[keyOf(ref)] == nil && in.desired.byKey[key] == nil {
+			if e.in.desired.byKey[keyOf(ref)] == nil && e.in.desired.byKey[key] == nil {
 				refs = append(refs, ref)
 			}
 		}
 	}
 	lives, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
-	parallel.Each(len(refs), o.concurrency, func(i int) {
-		if lives[i], errs[i] = o.gateway.LookUp(ctx, refs[i]); meta.IsNoMatchError(errs[i]) {
+	parallel.Each(len(refs), e.concurrency, func(i int) {
+		if lives[i], errs[i] = e.gateway.LookUp(ctx, refs[i]); meta.IsNoMatchError(errs[i]) {
 			errs[i] = nil
 		} else if errs[i] != nil {
 			errs[i] = fmt.Errorf("reading %s: %w", refs[i], errs[i])
@@ -146,7 +150,7 @@ func (o *observer) readEstate(ctx context.Context, in *intent, keys []object.Key
 	var found estate
 	seen := map[object.Key]bool{}
 	for _, live := range lives {
-		if live != nil && marks.On(live) && in.mayInherit(live) && !seen[object.KeyOf(live)] {
+		if live != nil && marks.On(live) && e.in.mayInherit(live) && !seen[object.KeyOf(live)] {
 			seen[object.KeyOf(live)], found.objects = true, append(found.objects, bequest{live, marks})
 		}
 	}
@@ -154,13 +158,13 @@ func (o *observer) readEstate(ctx context.Context, in *intent, keys []object.Key
 }
 
 // argoEstate has to search, since the server cannot select by an annotation.
-func (o *observer) argoEstate(ctx context.Context, in *intent) (found estate, _ error) {
-	kinds, unsearched, err := o.searchableKinds(ctx, in)
+func (e estateFinder) argoEstate(ctx context.Context) (found estate, _ error) {
+	kinds, unsearched, err := e.searchableKinds(ctx)
 	if err != nil {
 		return estate{}, err
 	}
 	lists, errs := make([][]*unstructured.Unstructured, len(kinds)), make([]error, len(kinds))
-	parallel.Each(len(kinds), o.concurrency, func(i int) { lists[i], errs[i] = o.listWhereAllowed(ctx, in, kinds[i]) })
+	parallel.Each(len(kinds), e.concurrency, func(i int) { lists[i], errs[i] = e.listWhereAllowed(ctx, kinds[i]) })
 	var tracked []bequest
 	installations := map[string]bool{}
 	for i, kind := range kinds {
@@ -171,9 +175,9 @@ func (o *observer) argoEstate(ctx context.Context, in *intent) (found estate, _ 
 		}
 		for _, item := range lists[i] {
 			live := kind.Typed(item)
-			if application, marks := deployers.TrackedBy(live); application == in.release.AdoptFrom.application() {
+			if application, marks := deployers.TrackedBy(live); application == e.in.release.AdoptFrom.application() {
 				tracked = append(tracked, bequest{live, marks})
-				if in.desired.byKey[object.KeyOf(live)] != nil {
+				if e.in.desired.byKey[object.KeyOf(live)] != nil {
 					installations[object.Annotation(live, deployers.ArgoInstallation)] = true
 				}
 			}
@@ -184,7 +188,7 @@ func (o *observer) argoEstate(ctx context.Context, in *intent) (found estate, _ 
 	}
 	found.objects = slices.DeleteFunc(tracked, func(b bequest) bool {
 		isOfAnotherArgo := len(installations) > 0 && !installations[object.Annotation(b.live, deployers.ArgoInstallation)]
-		return isOfAnotherArgo || !in.mayInherit(b.live)
+		return isOfAnotherArgo || !e.in.mayInherit(b.live)
 	})
 	if len(unsearched) > 0 {
 		found.warnings = []hooks.Diagnosis{{
@@ -196,7 +200,7 @@ func (o *observer) argoEstate(ctx context.Context, in *intent) (found estate, _ 
 }
 
 // searchableKinds returns the built-in kinds that manifests hold, the release's own, and those of the cluster's CRDs.
-func (o *observer) searchableKinds(ctx context.Context, in *intent) (kinds []cluster.Kind, unsearched []string, _ error) {
+func (e estateFinder) searchableKinds(ctx context.Context) (kinds []cluster.Kind, unsearched []string, _ error) {
 	byName := map[string]cluster.Kind{}
 	add := func(kind cluster.Kind) { byName[kind.Kind+"."+object.Group(kind.APIVersion)] = kind }
 	for _, builtin := range slices.Backward(schema.Builtins()) {
@@ -204,7 +208,7 @@ func (o *observer) searchableKinds(ctx context.Context, in *intent) (kinds []clu
 			add(cluster.Kind{APIVersion: builtin.GroupVersion().String(), Kind: builtin.Kind, Namespaced: builtin.Namespaced})
 		}
 	}
-	crds, err := o.gateway.List(ctx, hooks.ListOptions{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"})
+	crds, err := e.gateway.List(ctx, hooks.ListOptions{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"})
 	if apierrors.IsForbidden(err) {
 		unsearched = []string{"the custom ones that the manifests lack"}
 	} else if err != nil {
@@ -215,7 +219,7 @@ func (o *observer) searchableKinds(ctx context.Context, in *intent) (kinds []clu
 			add(kind)
 		}
 	}
-	for gvk, mapping := range in.desired.kinds.served {
+	for gvk, mapping := range e.in.desired.kinds.served {
 		add(cluster.Kind{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespaced: isNamespaced(mapping)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -225,18 +229,18 @@ func (o *observer) searchableKinds(ctx context.Context, in *intent) (kinds []clu
 }
 
 // listWhereAllowed lists a kind in the whole cluster, or else in the namespaces of the manifests.
-func (o *observer) listWhereAllowed(ctx context.Context, in *intent, kind cluster.Kind) ([]*unstructured.Unstructured, error) {
-	items, err := o.gateway.List(ctx, kind.Metadata(""))
+func (e estateFinder) listWhereAllowed(ctx context.Context, kind cluster.Kind) ([]*unstructured.Unstructured, error) {
+	items, err := e.gateway.List(ctx, kind.Metadata(""))
 	if !apierrors.IsForbidden(err) || !kind.Namespaced {
 		return items, err
 	}
-	namespaces := map[string]bool{in.release.Namespace: true}
-	for _, m := range in.desired.ordinary {
-		namespaces[cmp.Or(m.ref.Namespace, in.release.Namespace)] = true
+	namespaces := map[string]bool{e.in.release.Namespace: true}
+	for _, m := range e.in.desired.ordinary {
+		namespaces[cmp.Or(m.ref.Namespace, e.in.release.Namespace)] = true
 	}
 	err = nil
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		found, listErr := o.gateway.List(ctx, kind.Metadata(namespace))
+		found, listErr := e.gateway.List(ctx, kind.Metadata(namespace))
 		items, err = append(items, found...), cmp.Or(err, listErr)
 	}
 	return items, err

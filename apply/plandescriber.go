@@ -1,0 +1,156 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/diff"
+	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
+)
+
+// planDescriber describes a sync as a saved plan does, to save one or to hold the sync to one.
+type planDescriber struct {
+	predictor *predictor
+	in        *intent
+	sealer    sealer
+}
+
+// newPlanDescriber is told by keyed whether the record's salt will last, and so can key the digests.
+func newPlanDescriber(p *predictor, in *intent, keyed bool) planDescriber {
+	return planDescriber{p, in, newSealer(in, keyed)}
+}
+
+// savePlan describes what the decision would do.
+func (p planDescriber) savePlan(ctx context.Context, d *decision) (*SavedPlan, error) {
+	writes, err := p.intendedWrites(ctx, d.findings)
+	if err != nil {
+		return nil, err
+	}
+	plan := &SavedPlan{
+		Format: savedPlanFormat, Release: p.in.release.id().String(), Keyed: p.sealer.key != "", Manifests: p.sealManifests(ctx),
+		Objects: []PlannedObject{}, Hooks: p.sealHooks(ctx, hooksOf(d.due)),
+	}
+	for _, write := range writes {
+		plan.Objects = append(plan.Objects, write.PlannedObject)
+	}
+	for _, verdict := range d.removed {
+		if isDoomed(verdict) {
+			plan.Objects = append(plan.Objects, PlannedObject{Ref: verdict.Object, Action: diff.ActionDelete})
+		}
+	}
+	return plan, nil
+}
+
+// checkApproval is the check before the first write.
+func checkApproval(ctx context.Context, o *observer, in *intent, d *decision) error {
+	a := approvalOf(in.release)
+	if a == nil {
+		return nil
+	}
+	p := newPlanDescriber(o.predictor, in, a.Keyed)
+	writes, err := p.intendedWrites(ctx, d.findings)
+	if err := errors.Join(err, a.checkAll(in, d, writes, p.sealHooks(ctx, hooksOf(d.due)))); err != nil {
+		return err
+	}
+	return a.checkManifests(p.sealManifests(ctx))
+}
+
+// checkWhatIsToCome is for a sync that joins a run under way. Only a blocking call looks at the
+// objects that are yet to be written; each of those is checked at its turn in any case.
+func checkWhatIsToCome(ctx context.Context, o *observer, in *intent, state hooks.State, blocks bool) error {
+	a := approvalOf(in.release)
+	if a == nil {
+		return nil
+	}
+	p := newPlanDescriber(o.predictor, in, a.Keyed)
+	var toCome []PlannedHook
+	for _, h := range state.Hooks {
+		isYetToBeCalled := h.Object.IsFunc() && h.Status == hooks.HookRunning
+		if h.Status == hooks.HookPending || h.Status == hooks.HookReplacing || isYetToBeCalled {
+			toCome = append(toCome, PlannedHook{Ref: h.ManifestRef(), Phase: h.Phase})
+		}
+	}
+	faults := append(a.checkHooks(p.sealHooks(ctx, toCome)), a.checkManifests(p.sealManifests(ctx)))
+	if blocks && state.CanSucceed() {
+		listed := in.record.index()
+		pending := slices.DeleteFunc(o.readLive(ctx, in), func(f finding) bool { return !listed[keyOf(f.ref)].isPending() })
+		for i := range pending {
+			pending[i].restartWith(listed[keyOf(pending[i].ref)].Restart)
+		}
+		o.predictor.compare(ctx, in, pending, true)
+		writes, err := p.intendedWrites(ctx, pending)
+		for _, write := range writes {
+			faults = append(faults, a.checkWrite(write, in.mayHaveMade(write, listed[keyOf(write.Ref)])))
+		}
+		faults = append(faults, err)
+	}
+	return errors.Join(faults...)
+}
+
+func (p planDescriber) sealManifests(ctx context.Context) string {
+	digests := make([]string, len(p.in.desired.all))
+	for i, m := range p.in.desired.all {
+		digests[i] = p.sealer.sealManifest(m, p.masked(ctx, m))
+	}
+	slices.Sort(digests)
+	return object.Sum(16, append(digests, funcDigests(p.in.release.Funcs)...)...)
+}
+
+// intendedWrites describes those of the findings that need a write.
+func (p planDescriber) intendedWrites(ctx context.Context, findings []finding) (writes []intended, err error) {
+	due := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.inPlace() || f.readErr != nil })
+	recreates := make([]bool, len(due))
+	for i := range due {
+		// The restart counter's value is no part of a plan, since a rollback raises it too.
+		if recreates[i] = p.in.recreates(&due[i]); due[i].restart != nil {
+			due[i].manifest = withoutRestart(due[i].manifest, p.in.desired.byKey[keyOf(due[i].ref)])
+			due[i].keepRestartCount()
+		}
+	}
+	p.predictor.compareLocally(ctx, p.in, due)
+	for i := range due {
+		f := &due[i]
+		var masked *unstructured.Unstructured
+		if f.missing() || recreates[i] {
+			masked = p.masked(ctx, f.manifest)
+		} else {
+			err = errors.Join(err, f.effect.Err)
+		}
+		writes = append(writes, p.sealer.intendedWrite(f, recreates[i], masked))
+	}
+	return writes, err
+}
+
+func (p planDescriber) sealHooks(ctx context.Context, planned []PlannedHook) []PlannedHook {
+	namesakes := map[object.Key][]*manifest{}
+	for _, m := range p.in.desired.hooks {
+		namesakes[keyOf(m.ref)] = append(namesakes[keyOf(m.ref)], m)
+	}
+	for i, hook := range planned {
+		var digests []string
+		for _, m := range namesakes[keyOf(hook.Ref)] {
+			digests = append(digests, p.sealer.sealManifest(m, p.masked(ctx, m)))
+		}
+		if at := indexOfFunc(p.in.release.Funcs, hook.Name); hook.IsFunc() && at >= 0 {
+			digests = append(digests, p.in.release.Funcs[at].Digest())
+		}
+		slices.Sort(digests)
+		planned[i].Manifest = object.Sum(16, digests...)
+	}
+	return planned
+}
+
+// masked returns a manifest as a diff shows it, if the sealer needs that.
+func (p planDescriber) masked(ctx context.Context, m *manifest) *unstructured.Unstructured {
+	if p.sealer.key != "" {
+		return nil
+	}
+	// A manifest that cannot be shown is refused by the checks before the first write.
+	result, _ := p.predictor.localDiffer.Compare(ctx, nil, m.obj)
+	_, shown := result.Objects()
+	return shown
+}
