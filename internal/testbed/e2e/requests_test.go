@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/hooks"
@@ -184,4 +185,23 @@ func TestObjectIsNotSkippedOnAReadFromBeforeASlowCheck(t *testing.T) {
 	_, err := engine.Sync(s.context(), s.with(configMap("edited", "color: blue"), configMap("same", "color: red")))
 	must(t, err)
 	s.wantField("ConfigMap/same", "data.color", "red")
+}
+
+func TestObjectIsNotSkippedOnAReadFromBeforeADelete(t *testing.T) {
+	s := newScene(t)
+	replaced, web := syncOptions("Replace=true,Force=true"), deployment("web", "shop:1", "replicas: 0")
+	s.sync(configMap("settings", "v: a", replaced), web)
+	deployments := s.cluster.Resource(t, "apps/v1", "Deployment", s.Namespace)
+	s.intercept(func(r *http.Request, server http.RoundTripper) (*http.Response, error) {
+		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/configmaps/settings") {
+			// The Deployment goes along, as a dependent would.
+			if err := deployments.Delete(r.Context(), "web", metav1.DeleteOptions{}); err != nil {
+				t.Error(err)
+			}
+		}
+		return server.RoundTrip(r)
+	})
+	_, err := s.trySync(configMap("settings", "v: b", replaced), web)
+	must(t, err)
+	s.live("Deployment/web")
 }
