@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -171,10 +170,7 @@ func (a *approval) checkWrite(now intended, madeByRun bool) error {
 		return nil
 	}
 	const mostNamed = 5
-	if more := len(differing) - mostNamed; more > 0 {
-		differing = append(differing[:mostNamed], fmt.Sprintf("%d more", more))
-	}
-	return notApproved(now.Ref, "the sync would make changes that the plan does not show: %s", strings.Join(differing, ", "))
+	return notApproved(now.Ref, "the sync would make changes that the plan does not show: %s", firstOf(differing, mostNamed))
 }
 
 // mayHaveMade reports an object of the release that was absent when the run began. listed is nil before that.

@@ -44,11 +44,8 @@ func describeDrift(f *finding) string {
 			fields = append(fields, change.Field)
 		}
 	}
-	if more := len(fields) - mostNamed; more > 0 {
-		fields = append(fields[:mostNamed], fmt.Sprintf("%d more", more))
-	}
 	if len(fields) == 0 {
 		return ""
 	}
-	return "it differs from its manifest in " + strings.Join(fields, ", ")
+	return "it differs from its manifest in " + firstOf(fields, mostNamed)
 }

@@ -146,3 +146,15 @@ func TestFormat1RecordOfAFailedUpgrade(t *testing.T) {
 	w.sync(w.fixtureRelease("2"))
 	w.wantList("hooks of the retry", w.started, "smoke")
 }
+
+func TestFormat1RecordOfAJobThatWasSeenToFail(t *testing.T) {
+	w := newWorld(t)
+	w.Script("Job", "index", applytest.Behavior{ExitCode: 1}, applytest.Behavior{})
+	w.Script("Job", "notify", applytest.Behavior{Takes: 10 * time.Second})
+	release := w.release(jobThatExpiresAfter(600), job("notify", "j:1", helmHook("post-install")))
+	release.NoWait = true
+	w.sync(release)
+	w.restoreOver(w.asFixture(), "testdata/record-1-seen-failed.json")
+	w.Advance(time.Hour)
+	w.wantResults(w.sync(release), "created index")
+}

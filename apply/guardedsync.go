@@ -91,7 +91,11 @@ func (g *guardedSync) step(ctx context.Context) (Report, time.Duration, error) {
 		return blankReport(&g.release), soon, nil
 	}
 	err = g.saveRefusal(ctx, note, rollback, err)
-	return note.report(rollback), after, err
+	if report = note.report(rollback); err == nil && after == 0 && g.release.RequestID != note.RequestID {
+		// A new request has been waiting for the rollback to end, and the next step serves it.
+		report.Outcome, after = "", soon
+	}
+	return report, after, err
 }
 
 // nextForward is [nextSync] for manifests that are not held back.

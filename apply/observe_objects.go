@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -64,7 +63,7 @@ func (o *observer) newObjectsOf(in *intent) newObjects {
 }
 
 // samples returns the new objects that are read all the same, so that a missing right stops a sync before
-// its first write. They are one of each kind that a health gate would have to read, and never none at all.
+// its first write. They are one of each kind and namespace.
 func (n newObjects) samples(in *intent) (samples []*manifest) {
 	isRead := map[hooks.ListOptions]bool{}
 	for _, m := range in.desired.ordinary {
@@ -73,7 +72,7 @@ func (n newObjects) samples(in *intent) (samples []*manifest) {
 		}
 	}
 	for _, m := range in.desired.ordinary {
-		if kind := cluster.Siblings(m.ref, ""); !isRead[kind] && (len(isRead) == 0 || in.health.Check(m.obj).Status != health.Healthy) {
+		if kind := cluster.Siblings(m.ref, ""); !isRead[kind] {
 			isRead[kind], samples = true, append(samples, m)
 		}
 	}

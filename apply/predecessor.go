@@ -127,15 +127,12 @@ func leftBehindByHelm(release *Release, objects []bequest) []hooks.Diagnosis {
 	}
 	const mostNamed = 10
 	var names []string
-	for _, b := range objects[:min(len(objects), mostNamed)] {
+	for _, b := range objects {
 		names = append(names, hooks.RefOf(b.live).String())
-	}
-	if len(objects) > mostNamed {
-		names = append(names, fmt.Sprintf("%d more", len(objects)-mostNamed))
 	}
 	return []hooks.Diagnosis{{
 		Reason:  hooks.ReasonLeftOver,
-		Message: fmt.Sprintf("the Helm release %s has objects that the manifests lack, and that no prune will take: %s", release.Name, strings.Join(names, ", ")),
+		Message: fmt.Sprintf("the Helm release %s has objects that the manifests lack, and that no prune will take: %s", release.Name, firstOf(names, mostNamed)),
 		Remedy:  fmt.Sprintf("To take those over too, adopt from helm:%s.", release.Name),
 	}}
 }

@@ -2,6 +2,8 @@ package apply
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -161,4 +163,12 @@ func outwaited(queued Report) Report {
 	why.TimedOut, why.Remedy = true, "Try again later, or cancel that run."
 	queued.Outcome, queued.Failure, queued.Waits = hooks.Failed, &why, nil
 	return queued
+}
+
+// firstOf lists the first few items for a message, and counts the rest.
+func firstOf(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s, %d more", strings.Join(items[:most], ", "), len(items)-most)
 }

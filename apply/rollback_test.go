@@ -274,6 +274,21 @@ func TestRefusedRollbackDoesNotBlockTheNextRequest(t *testing.T) {
 	w.sync(bad)
 }
 
+func TestRequestThatComesDuringARollbackIsServedAfterIt(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.version("1"))
+	bad := guarded(w.version("2"))
+	w.Script("Job", "migrate", applytest.Behavior{ExitCode: 1}, applytest.Behavior{})
+	for report := (apply.Report{}); report.Rollback == nil; w.Advance(time.Second) {
+		report, _ = w.stepCounting(bad)
+	}
+	bad.RequestID = "again"
+	if report := w.stepToEnd(w.engine.StepSync, bad); report.Outcome != hooks.Succeeded {
+		t.Errorf("the steps ended with %s", report)
+	}
+	w.wantImage("web:2")
+}
+
 func TestControllerHoldsTheGoodRevision(t *testing.T) {
 	w := newWorld(t)
 	certificate := job("certificate", "j:1", helmHook("post-upgrade"))

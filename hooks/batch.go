@@ -17,10 +17,9 @@ var families = [][]string{
 		"PodDisruptionBudget", "ServiceAccount", "Secret", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim",
 		"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service",
 	},
-	{
-		"DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob",
-		"IngressClass", "Ingress",
-	},
+	{"DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "IngressClass", "Ingress"},
+	// What a Job has done cannot be taken back, so it is not created beside a workload that may be refused.
+	{"Job", "CronJob", "IngressClass", "Ingress"},
 }
 
 // tokenSecret stands for a Secret that the cluster fills for a ServiceAccount, and deletes if that is missing.
@@ -31,8 +30,11 @@ var kindNeeds = map[string][]string{
 	tokenSecret:             {"ServiceAccount"},
 	"PersistentVolumeClaim": {"StorageClass", "PersistentVolume"},
 	// The server reads the role, to check that a binding grants no more than its author has.
-	"ClusterRoleBinding":      {"ClusterRole"},
-	"RoleBinding":             {"ClusterRole", "Role"},
+	"ClusterRoleBinding": {"ClusterRole"},
+	// A binding may also give the deployer its rights for the kinds that follow.
+	"Role":                    {"ClusterRoleBinding"},
+	"RoleBinding":             {"ClusterRole", "ClusterRoleBinding", "Role"},
+	"Service":                 {"ClusterRoleBinding", "RoleBinding"},
 	"HorizontalPodAutoscaler": {"ReplicationController", "ReplicaSet", "Deployment"},
 	"Ingress":                 {"IngressClass"},
 }

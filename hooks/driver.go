@@ -131,7 +131,10 @@ func (d *driver) call(ctx context.Context, c call) (got answer) {
 		d.exceededReadOnly.Store(true)
 		return answer{err: ErrReadOnly}
 	}
-	defer func() { d.known.note(c, got) }()
+	if c.verb == verbRemove || c.verb == verbOrphan {
+		d.known.doubtHost()
+		d.ahead.outdated.Store(true)
+	}
 	g := d.gateway
 	switch c.verb {
 	case verbPeek:
@@ -163,6 +166,7 @@ func (d *driver) call(ctx context.Context, c call) (got answer) {
 		got.err = g.Sort(got.err)
 	case verbCreate:
 		got.object, got.err = g.Create(ctx, c.object)
+		d.known.noteCreated(c.ref, got.object)
 	case verbApply:
 		got.object, got.err = g.Apply(ctx, c.object, c.live, !d.machine.Policy.FailOnConflict)
 	case verbPatch, verbFence:

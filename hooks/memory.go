@@ -42,19 +42,17 @@ func (m *memory) doubtHost() {
 	m.hostReadsUntil = time.Time{}
 }
 
-// note takes in a call that the driver has made.
-func (m *memory) note(c call, got answer) {
-	switch {
-	case c.verb == verbRemove || c.verb == verbOrphan:
-		m.doubtHost()
-	case c.verb == verbCreate && got.object != nil && c.ref.key().IsJob() && awaitsStart(got.object):
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.unstarted == nil {
-			m.unstarted = map[Ref]*unstructured.Unstructured{}
-		}
-		m.unstarted[c.ref] = got.object
+// noteCreated keeps a Job that has yet to be started. stored is nil if the create failed.
+func (m *memory) noteCreated(ref Ref, stored *unstructured.Unstructured) {
+	if stored == nil || !ref.key().IsJob() || !awaitsStart(stored) {
+		return
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.unstarted == nil {
+		m.unstarted = map[Ref]*unstructured.Unstructured{}
+	}
+	m.unstarted[ref] = stored
 }
 
 // latest returns a copy that is good enough for a task that waits, or nil. A Job that was just created is given out once.

@@ -41,6 +41,7 @@ func (p prefetcher) lastSeen(ref Ref) (live *unstructured.Unstructured, seen boo
 
 // objects reads ordinary objects that are about to be applied, unless what the host has seen will do.
 func (p prefetcher) objects(ctx context.Context, tasks []*task) {
+	p.ahead.dropOutdated()
 	var refs []Ref
 	trusted := p.known.trustsHost(p.run.now)
 	for _, t := range tasks {
@@ -73,26 +74,30 @@ func (p prefetcher) prunes(ctx context.Context, tasks []*task) {
 			refs = append(refs, t.ref)
 		}
 	}
-	p.doomed(ctx, refs, true)
+	p.beforeDeletes(ctx, refs, func() { p.ahead.fetch(ctx, refs, true) })
 }
 
-// doomed reads objects that are about to be deleted, and beside them what tells whether the first would take data along.
-func (p prefetcher) doomed(ctx context.Context, refs []Ref, likelyExist bool) {
-	parallel.All(p.ahead.bulk.Concurrency, func() { p.ahead.fetch(ctx, refs, likelyExist) }, func() {
-		if len(refs) > 1 && likelyExist && !p.run.rules.DeleteProtected {
-			cluster.PrepareRemovals(ctx, p.ahead.bulk.Gateway, refs[0].Namespace, p.ahead.bulk.Concurrency)
+// beforeDeletes makes the reads of objects that are about to be deleted, and beside them
+// the lists which tell whether a delete in the first one's namespace would take data along.
+func (p prefetcher) beforeDeletes(ctx context.Context, doomed []Ref, read func()) {
+	parallel.All(p.ahead.bulk.Concurrency, read, func() {
+		if len(doomed) > 1 && !p.run.rules.DeleteProtected {
+			cluster.PrepareRemovals(ctx, p.ahead.bulk.Gateway, doomed[0].Namespace, p.ahead.bulk.Concurrency)
 		}
 	})
 }
 
-// supportingHooks is for supporting hooks. A step that follows a wait may get no further than the first, so it reads none.
+// supportingHooks reads none in a step that follows a wait, which may get no further than the first.
 func (p prefetcher) supportingHooks(ctx context.Context, unbegun []*task) {
-	var refs []Ref
+	var refs, replaced []Ref
 	for _, t := range unbegun[:min(len(unbegun), largestBatch)] {
-		refs = append(refs, p.run.state.Hooks[t.record].Object)
+		h := &p.run.state.Hooks[t.record]
+		if refs = append(refs, h.Object); p.run.expectsLeftover(h) {
+			replaced = append(replaced, h.Object)
+		}
 	}
 	if len(p.run.formerWaits) == 0 {
-		p.ahead.fetch(ctx, refs, false)
+		p.beforeDeletes(ctx, replaced, func() { p.ahead.fetch(ctx, refs, false) })
 	}
 }
 
@@ -108,5 +113,5 @@ func (p prefetcher) leftovers(ctx context.Context, group string, outcome Outcome
 			refs = append(refs, h.Object)
 		}
 	}
-	p.doomed(ctx, refs, outcome == Succeeded)
+	p.beforeDeletes(ctx, refs, func() { p.ahead.fetch(ctx, refs, outcome == Succeeded) })
 }

@@ -3,9 +3,11 @@ package hooks
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 )
 
@@ -17,6 +19,8 @@ type readAhead struct {
 	mu sync.Mutex
 	// readings holds nil for one that has been used.
 	readings map[Ref]*cluster.Reading
+	// outdated says that the step has deleted something since, which may have taken other objects along.
+	outdated atomic.Bool
 }
 
 func newReadAhead(m Machine, plan *Plan, gateway *cluster.Gateway) *readAhead {
@@ -58,7 +62,18 @@ func (a *readAhead) fetch(ctx context.Context, refs []Ref, likelyExist bool) {
 		bulk = &cluster.Bulk{Gateway: bulk.Gateway, Concurrency: bulk.Concurrency}
 	}
 	for i, reading := range bulk.Get(ctx, due) {
-		a.readings[due[i]] = &reading
+		if a.readings[due[i]] = &reading; reading.Err != nil && !apierr.IsPassing(reading.Err) {
+			// An earlier task may yet bring the right or the kind, so this one reads in its turn.
+			a.readings[due[i]] = nil
+		}
+	}
+}
+
+// dropOutdated forgets all readings and lists if a delete has followed them.
+func (a *readAhead) dropOutdated() {
+	if a.outdated.Swap(false) {
+		clear(a.readings)
+		a.bulk.Forget()
 	}
 }
 

@@ -94,3 +94,8 @@ func positiveOr[T int | time.Duration](value, fallback T) T {
 	}
 	return fallback
 }
+
+// expectsLeftover guesses that an earlier run has left the hook's object, and that this one will delete it.
+func (s *situation) expectsLeftover(h *HookState) bool {
+	return s.plan.operation != Install && h.Cursor.Hook.DeleteBeforeCreation && !h.Cursor.Hook.DeleteOnSuccess
+}

@@ -115,7 +115,7 @@ func inUse(ref Ref, message string) result {
 
 // stayingIn describes an object that must stay and that deleting a Namespace or CRD would take, or returns "".
 func (t pruneTask) stayingIn(r *reader, container *unstructured.Unstructured) (string, error) {
-	namespace, kinds := container.GetName(), slices.Concat(cluster.ProtectedKinds[:1], cluster.CommonKinds)
+	namespace, kinds := container.GetName(), append([]cluster.Kind{cluster.Claims}, cluster.CommonKinds...)
 	holds := func(key object.Key) bool { return key.Namespace == namespace }
 	if t.key.IsCRD() {
 		namespace, kinds = "", []cluster.Kind{cluster.KindDefinedBy(container)}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/ownership"
 )
@@ -39,7 +40,12 @@ func (t workloadTask) create(w writer) result {
 		return r
 	}
 	if h.Status == HookPending && t.key.IsJob() {
-		w.expect(question{verb: verbGet, ref: h.Object}, podsOf(h))
+		reads := []question{{verb: verbGet, ref: h.Object}, podsOf(h)}
+		if t.run.expectsLeftover(h) && !t.run.rules.DeleteProtected {
+			// The delete will look for claims that the leftover owns.
+			reads = append(reads, question{verb: verbListOnce, list: cluster.Claims.Metadata(h.Object.Namespace)})
+		}
+		w.expect(reads...)
 	}
 	live, r := w.get(h.Object)
 	if live != nil {

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
@@ -45,11 +44,7 @@ type Bulk struct {
 	listed map[ListOptions]listing
 }
 
-type listing struct {
-	items map[types.NamespacedName]*unstructured.Unstructured
-	// cutOff is an error that a read of any single object would meet too.
-	cutOff error
-}
+type listing map[types.NamespacedName]*unstructured.Unstructured
 
 // Get returns a reading for each of refs.
 func (b *Bulk) Get(ctx context.Context, refs []Ref) []Reading {
@@ -78,14 +73,17 @@ func (b *Bulk) Get(ctx context.Context, refs []Ref) []Reading {
 	var unlisted []int
 	for _, i := range covered {
 		found := b.listed[Siblings(refs[i], b.Release)]
-		readings[i] = Reading{found.items[types.NamespacedName{Namespace: refs[i].Namespace, Name: refs[i].Name}], found.cutOff}
-		if readings[i].Object == nil && readings[i].Err == nil {
+		readings[i].Object = found[types.NamespacedName{Namespace: refs[i].Namespace, Name: refs[i].Name}]
+		if readings[i].Object == nil {
 			unlisted = append(unlisted, i)
 		}
 	}
 	parallel.Each(len(unlisted), b.Concurrency, func(i int) { read(unlisted[i]) })
 	return readings
 }
+
+// Forget makes the next call of Get list anew.
+func (b *Bulk) Forget() { b.listed = nil }
 
 // listsFor returns the lists that are yet to be made for refs, and reserves their places.
 func (b *Bulk) listsFor(refs []Ref) (due []ListOptions) {
@@ -112,22 +110,17 @@ func (b *Bulk) isWorthListing(opts ListOptions, wanted int) bool {
 	return IsWorthListing(wanted, wanted) && (b.Total == nil || IsWorthListing(wanted, b.Total(opts)))
 }
 
-// list shows nothing if it is refused, or fails for a reason that single reads may not meet.
+// list shows nothing if it fails. A proxy may turn away a list and let single reads
+// through, so the failure is neither repeated nor taken for an outage.
 func (b *Bulk) list(ctx context.Context, opts ListOptions) listing {
-	items, err := b.Gateway.WithoutWaiting().List(ctx, opts)
-	if apierr.IsCutOff(err) && b.Gateway.opts.Waits {
-		items, err = b.Gateway.List(ctx, opts)
-	}
-	if apierr.IsCutOff(err) {
-		return listing{cutOff: err}
-	}
-	found := listing{items: make(map[types.NamespacedName]*unstructured.Unstructured, len(items))}
+	items, _ := New(b.Gateway.client, b.Gateway.WithoutWaiting().opts).List(ctx, opts)
+	found := make(listing, len(items))
 	for _, item := range items {
 		// A host's Lister may leave out what its Getter must keep.
 		isWhole := item != nil && item.GetUID() != "" && item.GetKind() == opts.Kind && item.GetAPIVersion() == opts.APIVersion &&
 			object.Field(item.Object, "metadata", "managedFields") != nil
 		if isWhole {
-			found.items[types.NamespacedName{Namespace: item.GetNamespace(), Name: item.GetName()}] = item
+			found[types.NamespacedName{Namespace: item.GetNamespace(), Name: item.GetName()}] = item
 		}
 	}
 	return found

@@ -17,9 +17,12 @@ type Kind struct {
 	Namespaced       bool
 }
 
+// Claims is the only namespaced kind that holds data.
+var Claims = Kind{"v1", "PersistentVolumeClaim", true}
+
 // ProtectedKinds hold data. A StatefulSet that deletes its claims owns them, so the claims reveal it.
 var ProtectedKinds = []Kind{
-	{"v1", "PersistentVolumeClaim", true},
+	Claims,
 	{"v1", "PersistentVolume", false},
 	{"v1", "Namespace", false},
 	{"apiextensions.k8s.io/v1", "CustomResourceDefinition", false},

@@ -180,7 +180,7 @@ func (d *driver) operationOf(next snapshot) *operation {
 	previous := d.saved.attempt
 	if next.record == nil || next.record.History.Setback == nil || next.Outcome == hooks.Failed {
 		if previous != nil && previous.undoes == d.op || d.owesRollback(d.op) {
-			d.require(d.retry != nil || d.recordRestored, badRevisionRests, "the manifests that failed are tried again unasked")
+			d.require(d.retry != nil || d.recordRestored || previous.isBelated, badRevisionRests, "the manifests that failed are tried again unasked")
 			// A retry must wait for the rollback, but not for a later repair of the good revision.
 			d.require(d.saved.Outcome != hooks.Superseded || previous.undoes != d.op || previous.repair && d.retry != nil, badRevisionRests, "the rollback was cut short")
 		}
@@ -198,6 +198,7 @@ func (d *driver) operationOf(next snapshot) *operation {
 	back := *d.op
 	back.kind, back.items, back.former, back.undoes = hooks.Rollback, good.items, slices.Concat(d.op.items, d.op.former), d.op
 	back.prune, back.cause, d.promise = true, d.saved.State, nil
+	back.isBelated = previous.operation != d.op
 	if d.percent(75) {
 		d.script(&back, nil)
 	}

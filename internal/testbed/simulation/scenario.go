@@ -79,6 +79,8 @@ type operation struct {
 
 	// fromHistory is set for a rollback whose manifests the engine must find itself.
 	fromHistory *requestedRollback
+	// isBelated says that this rollback is owed to an earlier operation, so that the present one is a new request.
+	isBelated bool
 	// undoes is set for the rollback that the engine owes to an operation that has failed, and cause is how that ended.
 	undoes *operation
 	cause  hooks.State
