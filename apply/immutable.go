@@ -30,7 +30,7 @@ func cannotChange(f *finding) *hooks.Diagnosis {
 
 // immutableChanges names the changed fields that are known to be immutable, or else those that the reason names.
 func immutableChanges(f *finding, reason string) (fields []string) {
-	known := merge.Unchangeable(f.ref.GroupVersionKind(), f.live.Object, f.obj.Object)
+	known := merge.Unchangeable(f.kind, f.live.Object, f.obj.Object)
 	named := strings.FieldsFunc(reason, func(c rune) bool { return strings.ContainsRune(` ,:[]"`, c) })
 	for _, change := range f.effect.Changes {
 		isKnown := func(pointer string) bool {

@@ -42,7 +42,7 @@ func autoscalersIn(manifests []*manifest) map[object.Key]object.Key {
 func (f *finding) keepReplicas(autoscaler object.Key, takeOver merge.TakeOver) {
 	path := []string{"spec", "replicas"}
 	if f.crd != nil {
-		if path, _ = object.ScalePath(object.DefinedVersion(f.crd, f.ref.GroupVersionKind().Version)); path == nil {
+		if path, _ = object.ScalePath(object.DefinedVersion(f.crd, f.kind.Version)); path == nil {
 			return
 		}
 	}

@@ -100,7 +100,7 @@ func (k kindFinder) readdress(ctx context.Context, entries []*entry) error {
 func (k kindFinder) outsideCRDs(ctx context.Context, in *intent) (outlines []*unstructured.Unstructured) {
 	asked := map[schema.GroupKind]bool{}
 	for _, m := range in.desired.ordinary {
-		gvk := m.ref.GroupVersionKind()
+		gvk := m.kind
 		mapping := in.desired.kinds.served[gvk]
 		if mapping == nil || asked[gvk.GroupKind()] || in.desired.kinds.crds[gvk.GroupKind()] != nil {
 			continue

@@ -32,8 +32,8 @@ func kindsIn(manifests []*manifest) (k *kinds, used []schema.GroupVersionKind) {
 		crds: map[schema.GroupKind]*unstructured.Unstructured{}, apiServices: map[schema.GroupVersion]bool{},
 	}
 	for _, m := range manifests {
-		if gvk := m.ref.GroupVersionKind(); !slices.Contains(used, gvk) {
-			used = append(used, gvk)
+		if !slices.Contains(used, m.kind) {
+			used = append(used, m.kind)
 		}
 		switch key := keyOf(m.ref); {
 		case key.IsCRD():
@@ -62,7 +62,7 @@ func (k *kinds) note(gvk schema.GroupVersionKind, mapping *meta.RESTMapping, err
 // place settles the namespace of a manifest. A kind that neither the cluster
 // nor a CRD among the manifests describes is assumed to be namespaced.
 func (k *kinds) place(m *manifest, namespace string) {
-	gvk := m.ref.GroupVersionKind()
+	gvk := m.kind
 	m.unserved = k.unserved[gvk]
 	namespaced := true
 	if mapping := k.served[gvk]; mapping != nil {
@@ -103,7 +103,7 @@ func isNamespaced(mapping *meta.RESTMapping) bool {
 
 // unknownKind reports an object whose kind nothing will bring, or returns nil.
 func (k *kinds) unknownKind(m *manifest) error {
-	gvk := m.ref.GroupVersionKind()
+	gvk := m.kind
 	defined := false
 	if crd := k.crds[gvk.GroupKind()]; crd != nil {
 		defined = slices.ContainsFunc(object.Maps(crd.Object, "spec", "versions"), func(version map[string]any) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/merge"
@@ -22,14 +23,17 @@ type desiredSet struct {
 	ordinary, hooks []*manifest
 	all             []*manifest
 	byKey           map[object.Key]*manifest
-	kinds           *kinds
+	// crds are those of objects that define a kind.
+	crds  []*unstructured.Unstructured
+	kinds *kinds
 	// autoscalers maps each object that an autoscaler among the manifests targets to that autoscaler.
 	autoscalers map[object.Key]object.Key
 }
 
 type manifest struct {
-	obj *unstructured.Unstructured
-	ref hooks.Ref
+	obj  *unstructured.Unstructured
+	ref  hooks.Ref
+	kind schema.GroupVersionKind
 	// digest is of the object as the host gave it, so it does not depend on the cluster.
 	digest string
 	isHook bool
@@ -41,20 +45,25 @@ type manifest struct {
 
 func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desiredSet, error) {
 	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(manifests)), kinds: known, all: manifests}
-	digests := make([]string, len(manifests))
+	digests, reserved := make([]string, len(manifests)), keyOf(recordSecret(release.id()))
+	set.objects, set.ordinary = make([]*unstructured.Unstructured, 0, len(manifests)), make([]*manifest, 0, len(manifests))
 	for i, m := range manifests {
 		known.place(m, release.Namespace)
 		release.OwnerRef.own(release, m)
-		if keyOf(m.ref) == keyOf(recordSecret(release.id())) {
+		key := keyOf(m.ref)
+		if key == reserved {
 			return nil, invalid(m.ref, "that name is reserved for the release's record")
 		}
 		digests[i], set.objects = m.digest, append(set.objects, m.obj)
+		if key.IsCRD() {
+			set.crds = append(set.crds, m.obj)
+		}
 		if m.isHook {
 			set.hooks = append(set.hooks, m)
-			set.byKey[keyOf(m.ref)] = cmp.Or(set.byKey[keyOf(m.ref)], m)
+			set.byKey[key] = cmp.Or(set.byKey[key], m)
 		} else {
 			set.ordinary = append(set.ordinary, m)
-			set.byKey[keyOf(m.ref)] = m
+			set.byKey[key] = m
 		}
 	}
 	set.autoscalers = autoscalersIn(set.ordinary)
@@ -86,6 +95,7 @@ func readManifest(obj *unstructured.Unstructured, index int) (*manifest, error) 
 		m.obj = object.With(m.obj, object.GeneratedName(obj.GetGenerateName(), m.digest), "metadata", "name")
 	}
 	m.ref = hooks.RefOf(m.obj)
+	m.kind = m.ref.GroupVersionKind()
 	m.ref.Name = cmp.Or(m.ref.Name, obj.GetGenerateName())
 	return m, nil
 }

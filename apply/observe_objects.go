@@ -25,7 +25,7 @@ func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*ma
 	var refs []hooks.Ref
 	var places []int
 	for i, m := range manifests {
-		findings[i] = finding{manifest: m, readErr: in.desired.kinds.unknown[m.ref.GroupVersionKind()]}
+		findings[i] = finding{manifest: m, readErr: in.desired.kinds.unknown[m.kind]}
 		if findings[i].readErr == nil && m.unserved == nil && unread[keyOf(m.ref)] == nil {
 			refs, places = append(refs, m.ref), append(places, i)
 		}

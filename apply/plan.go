@@ -24,7 +24,7 @@ func Plan(release Release) (*hooks.Plan, error) {
 	known, _ := kindsIn(manifests)
 	objects, digests := make([]*unstructured.Unstructured, len(manifests)), make([]string, len(manifests))
 	for i, m := range manifests {
-		gvk := m.ref.GroupVersionKind()
+		gvk := m.kind
 		if builtin := schema.Builtin(gvk); builtin != nil {
 			m.place(builtin.Namespaced, release.Namespace)
 		} else if crd := known.crds[gvk.GroupKind()]; crd != nil {

@@ -34,7 +34,7 @@ type predictor struct {
 
 // tuned returns a differ with the release's rules.
 func tuned(base *diff.Differ, in *intent) *diff.Differ {
-	return base.WithIgnore(in.release.Ignore).WithAdopt(in.release.AdoptManagers...).WithCRDs(in.desired.objects...)
+	return base.WithIgnore(in.release.Ignore).WithAdopt(in.release.AdoptManagers...).WithCRDs(in.desired.crds...)
 }
 
 // comparison is one diff to be made, and where its result goes.

@@ -75,7 +75,7 @@ func (p *predictor) noteKept(ctx context.Context, gateway *cluster.Gateway, in *
 	if f.live == nil || f.leftAlone {
 		return nil
 	}
-	gvk := f.ref.GroupVersionKind()
+	gvk := f.kind
 	autoscaler, isTarget := in.desired.autoscalers[keyOf(f.ref)]
 	f.crd = in.desired.kinds.crds[gvk.GroupKind()]
 	if f.crd == nil && object.IsCustomGroup(gvk.Group) && (isTarget || differsUnderARule(ctx, in.release.Ignore, f)) {
@@ -105,7 +105,7 @@ func differsUnderARule(ctx context.Context, rules *normalize.Rules, f *finding) 
 // outsideCRD reads the CRD of f's kind, and returns nil if there is none. Without the
 // right to read it, the schema that the server publishes to everyone stands in.
 func (p *predictor) outsideCRD(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (*unstructured.Unstructured, error) {
-	gvk := f.ref.GroupVersionKind()
+	gvk := f.kind
 	known, wasRead := p.crds.Load(gvk)
 	mapping := in.desired.kinds.served[gvk]
 	if crd, _ := known.(*unstructured.Unstructured); wasRead || mapping == nil {
@@ -165,7 +165,7 @@ func (p *predictor) staleVersions(ctx context.Context, in *intent, f *finding) [
 		_, err := p.hasty.Map(ctx, kschema.FromAPIVersionAndKind(apiVersion, f.ref.Kind))
 		return !meta.IsNoMatchError(err)
 	})
-	if len(retired) == 0 && len(others) > 0 && schema.Builtin(f.ref.GroupVersionKind()) == nil {
+	if len(retired) == 0 && len(others) > 0 && schema.Builtin(f.kind) == nil {
 		// Only the server knows whether a webhook converts the field, in which case the entries must stay.
 		if _, err := p.hasty.DryRun(ctx, p.asNew(ctx, in, f.obj)); apierr.IsLostInConversion(err) {
 			return others

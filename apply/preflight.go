@@ -121,7 +121,7 @@ func checkDiff(in *intent, m *manifest, err error, hookGoesFirst bool) error {
 		}
 		return err
 	}
-	gvk := m.ref.GroupVersionKind()
+	gvk := m.kind
 	schemaMayChange := schema.Builtin(gvk) == nil && in.desired.kinds.crds[gvk.GroupKind()] == nil
 	if schemaMayChange && (hookGoesFirst || awaitsWhatIsMissing(m.obj)) {
 		return nil

@@ -107,7 +107,7 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 // concludeUpToDate ends a sync that has nothing to write. A blocking one still waits for health.
 func concludeUpToDate(ctx context.Context, s *session, d decision) (Report, error) {
 	in, machine := s.intent(), s.machine
-	machine.Health = machine.Health.WithCRDs(slices.Concat(in.record.Main.CRDs, in.desired.objects)...)
+	machine.Health = machine.Health.WithCRDs(slices.Concat(in.record.Main.CRDs, in.desired.crds)...)
 	report, unready := reportUpToDate(in, d, machine.Health, s.mode == blocking && !in.release.NoWait)
 	if len(unready) == 0 {
 		return report, nil

@@ -34,6 +34,7 @@ type driver struct {
 	function *HookState
 	// exceededReadOnly says that a step which may only read has needed another call.
 	exceededReadOnly atomic.Bool
+	hasWritten       atomic.Bool
 }
 
 func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
@@ -130,6 +131,9 @@ func (d *driver) call(ctx context.Context, c call) (got answer) {
 	if d.machine.ReadOnly && !c.readOnly() {
 		d.exceededReadOnly.Store(true)
 		return answer{err: ErrReadOnly}
+	}
+	if !c.readOnly() && c.verb != verbPrepare {
+		d.hasWritten.Store(true)
 	}
 	if c.verb == verbRemove || c.verb == verbOrphan {
 		d.known.doubtHost()

@@ -34,7 +34,9 @@ func (d *driver) work(ctx context.Context) {
 	case ActionWriteHooks, ActionRunHooks:
 		run.endStage(d.diagnoseUnawaited(ctx, d.runHooks(ctx, st), st.action == ActionRunHooks))
 	case ActionApply:
-		run.endStage(d.diagnoseUnawaited(ctx, d.apply(ctx, st), false))
+		if run.endStage(d.diagnoseUnawaited(ctx, d.apply(ctx, st), false)); d.mayGoOnFrom(st) {
+			d.work(ctx)
+		}
 	case ActionAwait:
 		run.endStage(d.awaitSome(ctx, func(t *task) bool { return t.isGatedBy(c.Stage) }))
 	case ActionPrune:
@@ -42,6 +44,17 @@ func (d *driver) work(ctx context.Context) {
 	case ActionCleanUp:
 		run.endStage(d.cleanUp(ctx, st.group, Succeeded))
 	}
+}
+
+// mayGoOnFrom reports that the host's own reads showed all of a stage to be in place, and that
+// another such stage follows. The saved state then justifies that one too, so the step may go on to it.
+func (d *driver) mayGoOnFrom(passed *stage) bool {
+	state := &d.run.state
+	if d.hasWritten.Load() || state.Outcome != "" || state.Cursor.Closing != "" || d.prefetch.hostReads == nil {
+		return false
+	}
+	next := d.run.plan.stages[state.Cursor.Stage]
+	return next != passed && next.action == ActionApply && d.known.trustsHost(d.run.now)
 }
 
 // runHooks starts Jobs and Pods together, and writes supporting hooks one after another.

@@ -48,7 +48,7 @@ func run[Answer any](ctx context.Context, c *Client, op operation, try attempt[A
 	if err != nil {
 		return answer, err
 	}
-	mapping, err := c.Map(ctx, gvk)
+	mapping, err := c.routeOf(ctx, gvk)
 	if err != nil {
 		return answer, err
 	}
@@ -73,6 +73,15 @@ func run[Answer any](ctx context.Context, c *Client, op operation, try attempt[A
 			"the server lists %s in %s but does not serve it at the moment", current.Resource.Resource, gvk.GroupVersion()))
 	}
 	return answer, err
+}
+
+// routeOf is Map, but knows where Secrets are. A call begins by reading its release's
+// record, which a new client would otherwise do only after a round trip for discovery.
+func (c *Client) routeOf(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
+	if gvk == secretKind.WithVersion(coreV1.Version) {
+		return &meta.RESTMapping{Resource: coreV1.WithResource("secrets"), GroupVersionKind: gvk, Scope: meta.RESTScopeNamespace}, nil
+	}
+	return c.Map(ctx, gvk)
 }
 
 func (op operation) kind() (schema.GroupVersionKind, error) {
