@@ -130,7 +130,7 @@ linters:
       - linters: [forbidigo]
         path: ^apply/(archive|cache|cachedclient|estatefinder|guardedsync|historian|kindfinder|list|notebook|notingclient|objectreader|plandescriber|previewdelete|rollback)\.go$
       - linters: [forbidigo]
-        path: ^hooks/(client|clientfuncs|clock|connect|diagnose|driver|driver_funcs|driver_needs|driver_stages|funccall|machine|prefetch|preview|readahead|run|watches)\.go$
+        path: ^hooks/(client|clientfuncs|clock|connect|diagnose|driver|driver_funcs|driver_needs|driver_stages|funccall|machine|memory|prefetch|preview|readahead|run|watches)\.go$
       - linters: [forbidigo]
         path: ^apply/(connect|delete|drive|engine|forget|keeper|namespace|observe|observe_ahead|observe_objects|predictor|predictor_cures|prepare|prepare_replicas|preview|previewhooks|retract|runner|secretstore|session|status|store|sync|testhooks)\.go$
 

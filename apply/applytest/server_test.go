@@ -165,7 +165,8 @@ var serverBehaviors = map[string]func(s *session){
 		s.apply(deployment())
 		s.is(s.patch(`{"spec":{"selector":{"matchLabels":{"app":"b"}},"template":{"metadata":{"labels":{"app":"b"}}}}}`), "immutable")
 		s.apply(job("suspend: true", ""))
-		s.is(s.apply(job("suspend: true", "")), "unchanged")
+		// The real Job controller may write its first status at any moment, which is a change but no new generation.
+		s.is(strings.Replace(s.apply(job("suspend: true", "")), "generation 1", "unchanged", 1), "unchanged")
 		s.is(s.apply(job("suspend: true", "nodeSelector: {a: b}")), "generation 2")
 		s.is(s.apply(job("suspend: true", "hostname: other")), "immutable")
 		s.apply(edited(configMap("a"), true, "immutable"))

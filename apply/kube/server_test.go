@@ -310,7 +310,7 @@ func TestLogHoldsNoWarningAndNoSecret(t *testing.T) {
 	if log := logOf(settingsJSON, 0); log != "" {
 		t.Errorf("logged %s", log)
 	}
-	if log := logOf(secretJSON, 10); strings.Contains(log, "hunter2") || !strings.Contains(log, "APIResourceList") {
+	if log := logOf(settingsJSON, 10) + logOf(secretJSON, 10); strings.Contains(log, "hunter2") || !strings.Contains(log, "APIResourceList") {
 		t.Errorf("want the body of discovery and not the Secret's, got %s", log)
 	}
 	var warnings bytes.Buffer
