@@ -34,8 +34,8 @@ import (
 //   - [Plan] reads Namespace, Objects, Funcs, Revision, Operation, SkipHooks, Dialect, NoWait
 //     and HealthBeforePostHooks. It requires none of them.
 type Release struct {
-	// Which release.
-
+	// Group "Which release".
+	//
 	// Name is at most 63 lower-case letters, digits, '-' and '.', with a letter or digit
 	// at each end and beside each '.'.
 	Name string
@@ -45,8 +45,8 @@ type Release struct {
 	// the record an owner reference to it, with the exceptions that [OwnerRef] lists.
 	OwnerRef OwnerRef
 
-	// What to deploy.
-
+	// Group "What to deploy".
+	//
 	// Objects are the manifests, hooks included. They are never modified.
 	Objects []*unstructured.Unstructured
 	// Funcs are the hooks that are Go functions. Pass them to a delete, a test and a
@@ -67,8 +67,8 @@ type Release struct {
 	// itself and passes them as Objects. With History, call [Engine.Rollback] instead.
 	Operation hooks.Operation
 
-	// What a sync may do.
-
+	// Group "What a sync may do".
+	//
 	// CreateNamespace creates Namespace if it is missing.
 	CreateNamespace bool
 	// Prune deletes the release's objects that Objects no longer holds.
@@ -93,8 +93,8 @@ type Release struct {
 	// History keeps earlier revisions, and can return to one when a sync fails.
 	History HistoryPolicy
 
-	// Which hooks run, and what a sync waits for.
-
+	// Group "Which hooks run, and what a sync waits for".
+	//
 	// RunHooks runs every hook again even if nothing has changed.
 	RunHooks bool
 	// These four are those of [hooks.PlanOptions].
@@ -103,8 +103,8 @@ type Release struct {
 	NoWait                bool
 	HealthBeforePostHooks bool
 
-	// How a run is driven.
-
+	// Group "How a run is driven".
+	//
 	// RequestID is how a controller asks again: a step retries a failed run, repeats
 	// a test and heeds RunHooks once for each new value. Leave it empty in a
 	// blocking call, which always asks again.
