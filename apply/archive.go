@@ -26,6 +26,9 @@ type archive struct {
 
 func (k *keeper) archive() archive {
 	a := archive{store: k.store, gateway: k.gateway, release: k.release}
+	if secrets, inSecret := k.store.(secretStore); inSecret {
+		a.store = secretStore{secrets.client, historySecrets}
+	}
 	if k.owner.UID != "" {
 		a.owners = []metav1.OwnerReference{k.owner.reference()}
 	}
@@ -148,9 +151,9 @@ func (a archive) delete(ctx context.Context, key types.NamespacedName, version s
 }
 
 // sweep deletes the release's parts that the record has lost track of, because it
-// is damaged or was restored. It does nothing if the Store cannot or may not list. version
-// is that of the record, which is about to go.
-func (a archive) sweep(ctx context.Context, version string) error {
+// is damaged or was restored. It does nothing if the Store cannot or may not list.
+// k holds the record, which is about to go.
+func (a archive) sweep(ctx context.Context, k *keeper) error {
 	var keys []types.NamespacedName
 	stem := partStem(a.release.Name)
 	err := a.gateway.Try(ctx, func() (err error) {
@@ -170,9 +173,9 @@ func (a archive) sweep(ctx context.Context, version string) error {
 		return err
 	}
 	// A new sync saves the record before it writes a part. So if the record is as it was, none of these parts is that sync's.
-	if record, err := a.load(ctx, a.release); err != nil {
+	if record, err := k.fetch(ctx); err != nil {
 		return err
-	} else if record.Version != version {
+	} else if record.Version != k.version {
 		return errStale
 	}
 	for _, key := range keys {

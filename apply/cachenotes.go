@@ -60,7 +60,7 @@ func (n note) admits(cached *unstructured.Unstructured, sharesRights bool) bool 
 
 // labelOf returns the label under which a cache would hold an object.
 func labelOf(ref hooks.Ref) string {
-	if isSecretNamed(ref, recordSecretPrefix) {
+	if isSecretNamed(ref, recordSecrets.prefix) {
 		return RecordLabel
 	}
 	return hooks.ReleaseLabel
@@ -79,7 +79,7 @@ func isReference(ref hooks.Ref, live *unstructured.Unstructured, release types.N
 		}
 	}
 	key := keyOf(ref)
-	return key.IsCRD() || key.Group == "storage.k8s.io" && key.Kind == "StorageClass" || isSecretNamed(ref, historySecretPrefix)
+	return key.IsCRD() || key.Group == "storage.k8s.io" && key.Kind == "StorageClass" || isSecretNamed(ref, historySecrets.prefix)
 }
 
 // lifetimes say for how long a step against the cache may rest on a note.

@@ -165,7 +165,7 @@ func (h *historian) warn(why hooks.Diagnosis) {
 func removeHistory(ctx context.Context, s *session, listed []string, sweeps bool) (*hooks.Diagnosis, error) {
 	_, err := s.keeper.archive().remove(ctx, listed)
 	if err == nil && (sweeps || len(listed) > 0 || s.release.History.Keep > 0) {
-		err = s.keeper.archive().sweep(ctx, s.keeper.version)
+		err = s.keeper.archive().sweep(ctx, s.keeper)
 	}
 	switch {
 	case err == nil:

@@ -389,6 +389,42 @@ func TestList(t *testing.T) {
 	}
 }
 
+func TestAReleaseMayBeNamedLikeAPartOfAHistory(t *testing.T) {
+	for name, store := range map[string]apply.Store{"secrets": nil, "memory": &apply.MemoryStore{}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.engine = apply.New(w.Cluster, apply.Options{Store: store})
+			lookalike := keeping(10, w.release(config("other", "1"), job("seed", "j:1", helmHook("pre-install"))))
+			lookalike.Name = "shop.v1-0123456789ab-1"
+			w.sync(lookalike)
+			record := hooks.Ref{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: "keelson.release." + lookalike.Name}
+			if store == nil && w.Object(record) == nil {
+				t.Errorf("%s is missing", record)
+			}
+			w.sync(w.version("1"))
+			wantReleases := func(want ...string) {
+				t.Helper()
+				releases, err := w.engine.List(t.Context(), "shop")
+				w.must(err)
+				var names []string
+				for _, r := range releases {
+					names = append(names, r.Name+r.Error)
+				}
+				w.wantList("releases", names, want...)
+			}
+			wantReleases("shop", lookalike.Name)
+
+			w.delete(w.version("1"))
+			wantReleases(lookalike.Name)
+			w.sync(lookalike)
+			w.wantList("hooks", w.started)
+			w.delete(lookalike)
+			wantReleases()
+			w.wantParts(0)
+		})
+	}
+}
+
 func TestBadHistoryPolicy(t *testing.T) {
 	w := newWorld(t)
 	_, err := w.try(keeping(-1, w.version("1")))

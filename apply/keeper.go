@@ -50,6 +50,10 @@ func (k *keeper) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return k.decode(stored)
+}
+
+func (k *keeper) decode(stored Record) (err error) {
 	loaded := newRecord(k.release)
 	if stored.Version != "" {
 		if loaded, err = k.memo.decodeRecord(stored.Data, k.release); err != nil {

@@ -31,8 +31,8 @@ type Summary struct {
 }
 
 // List returns the releases of a namespace, or of all if that is empty, in order
-// of namespace and name. It reads each record, and no history. If the Store is not
-// a [StoreLister], the error is [errors.ErrUnsupported].
+// of namespace and name. It reads each record that the Store lists. If the Store is
+// not a [StoreLister], the error is [errors.ErrUnsupported].
 func (e *Engine) List(ctx context.Context, namespace string) ([]Summary, error) {
 	store, err := e.store()
 	if err == nil && namespace != "" {
@@ -54,7 +54,6 @@ func (e *Engine) List(ctx context.Context, namespace string) ([]Summary, error) 
 	if err != nil {
 		return nil, fmt.Errorf("listing releases: %w", err)
 	}
-	keys = slices.DeleteFunc(keys, func(key types.NamespacedName) bool { return stemOf(key.Name) != "" })
 	summaries, errs := make([]Summary, len(keys)), make([]error, len(keys))
 	parallel.Each(len(keys), e.opts.Concurrency, func(i int) {
 		summaries[i], errs[i] = summarize(ctx, &keeper{store: store, gateway: gateway, release: keys[i]})
@@ -69,10 +68,17 @@ func (e *Engine) List(ctx context.Context, namespace string) ([]Summary, error) 
 	return summaries, nil
 }
 
-// summarize returns the zero Summary for a release that has gone since it was listed. One damaged record hides no other.
+// summarize returns the zero Summary for a release that has gone since it was listed, and for a part of
+// a snapshot, which only its content tells from a release. One damaged record hides no other.
 func summarize(ctx context.Context, k *keeper) (Summary, error) {
 	summary := Summary{Name: k.release.Name, Namespace: k.release.Namespace}
-	switch err := k.load(ctx); {
+	stored, err := k.fetch(ctx)
+	if isPart(stored.Data) {
+		return Summary{}, nil
+	} else if err == nil {
+		err = k.decode(stored)
+	}
+	switch {
 	case errors.Is(err, ErrBadRecord):
 		summary.Error = err.Error()
 		return summary, nil

@@ -45,7 +45,7 @@ type manifest struct {
 
 func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desiredSet, error) {
 	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(manifests)), kinds: known, all: manifests}
-	digests, reserved := make([]string, len(manifests)), keyOf(recordSecret(release.id()))
+	digests, reserved := make([]string, len(manifests)), keyOf(recordSecrets.ref(release.id()))
 	set.objects, set.ordinary = make([]*unstructured.Unstructured, 0, len(manifests)), make([]*manifest, 0, len(manifests))
 	for i, m := range manifests {
 		known.place(m, release.Namespace)

@@ -138,7 +138,7 @@ func (c notingClient) noteBody(q question, body []byte, err error) {
 
 // warm has the cache start the watch that the next step will ask for.
 func (c notingClient) warm(ctx context.Context, ref hooks.Ref) {
-	if !isSecretNamed(ref, historySecretPrefix) {
+	if !isSecretNamed(ref, historySecrets.prefix) {
 		c.cache.Peek(ctx, ref, labelOf(ref))
 	}
 }

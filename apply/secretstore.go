@@ -20,42 +20,37 @@ import (
 )
 
 const (
-	recordSecretPrefix = "keelson.release."
-	recordSecretType   = object.Prefix + "release"
-	recordSecretKey    = "record"
+	recordSecretKey = "record"
 	// recordLabel differs from the objects' label, so that a save wakes no host's watch.
 	recordLabel    = object.Prefix + "record"
 	recordManager  = "keelson"
 	largestSecret  = 1 << 20
 	versionDivider = "/"
-
-	// The parts of snapshots have a name, type and label of their own, so that what looks for records does not find them.
-	historySecretPrefix = "keelson.history."
-	historySecretType   = object.Prefix + "history"
-	historyLabel        = object.Prefix + "history"
 )
+
+// secretFamily is what a group of the store's Secrets have in common.
+type secretFamily struct{ prefix, secretType, label string }
+
+var (
+	recordSecrets = secretFamily{prefix: "keelson.release.", secretType: object.Prefix + "release", label: recordLabel}
+	// The parts of snapshots are a family of their own, so that what looks for records does not find them.
+	historySecrets = secretFamily{prefix: "keelson.history.", secretType: object.Prefix + "history", label: object.Prefix + "history"}
+)
+
+func (f secretFamily) ref(key types.NamespacedName) hooks.Ref {
+	return hooks.Ref{APIVersion: "v1", Kind: "Secret", Namespace: key.Namespace, Name: f.prefix + key.Name}
+}
 
 // NewSecretStore returns the default [Store], which keeps a release's record in
 // the Secret keelson.release.NAME in the release's namespace, and its history in
 // Secrets named keelson.history.NAME.*. It is a [StoreLister]. Pass it in
 // [Options] to keep records with other rights than those that apply the objects.
-func NewSecretStore(client Client) Store { return secretStore{client} }
+func NewSecretStore(client Client) Store { return secretStore{client, recordSecrets} }
 
-type secretStore struct{ client Client }
-
-func recordSecret(release types.NamespacedName) hooks.Ref {
-	prefix := recordSecretPrefix
-	if stemOf(release.Name) != "" {
-		prefix = historySecretPrefix
-	}
-	return hooks.Ref{APIVersion: "v1", Kind: "Secret", Namespace: release.Namespace, Name: prefix + release.Name}
-}
-
-func secretTypeOf(release types.NamespacedName) string {
-	if stemOf(release.Name) != "" {
-		return historySecretType
-	}
-	return recordSecretType
+// secretStore is told its family, and never guesses it from a name: a release may be named like a part.
+type secretStore struct {
+	client Client
+	family secretFamily
 }
 
 func versionOf(secret *unstructured.Unstructured) string {
@@ -80,12 +75,12 @@ func (s secretStore) Load(ctx context.Context, release types.NamespacedName) (Re
 	if err != nil {
 		return Record{}, err
 	}
-	secret, err := gateway.Get(ctx, recordSecret(release))
+	secret, err := gateway.Get(ctx, s.family.ref(release))
 	if secret == nil {
 		return Record{}, err
 	}
-	if kind := object.String(secret.Object, "type"); kind != secretTypeOf(release) {
-		return Record{}, fmt.Errorf("%w: %s is of type %q, and so not a record", ErrBadRecord, recordSecret(release), kind)
+	if kind := object.String(secret.Object, "type"); kind != s.family.secretType {
+		return Record{}, fmt.Errorf("%w: %s is of type %q, and so not a record", ErrBadRecord, s.family.ref(release), kind)
 	}
 	// Whatever does not decode is left for the reader of the record to refuse.
 	data, _ := base64.StdEncoding.DecodeString(object.String(secret.Object, "data", recordSecretKey))
@@ -97,7 +92,7 @@ func (s secretStore) Save(ctx context.Context, release types.NamespacedName, rec
 	if err != nil {
 		return "", err
 	}
-	ref := recordSecret(release)
+	ref := s.family.ref(release)
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": ref.APIVersion, "kind": ref.Kind,
 		"data": map[string]any{recordSecretKey: base64.StdEncoding.EncodeToString(record.Data)},
@@ -110,13 +105,13 @@ func (s secretStore) Save(ctx context.Context, release types.NamespacedName, rec
 	} else {
 		secret.SetName(ref.Name)
 		secret.SetNamespace(ref.Namespace)
-		if stem := stemOf(release.Name); stem != "" {
-			secret.SetLabels(map[string]string{historyLabel: stem})
+		if s.family == historySecrets {
+			secret.SetLabels(map[string]string{s.family.label: stemOf(release.Name)})
 		} else {
-			secret.SetLabels(map[string]string{recordLabel: release.Name})
+			secret.SetLabels(map[string]string{s.family.label: release.Name})
 			secret.SetAnnotations(map[string]string{object.OwnerAnnotation: release.String()})
 		}
-		secret.Object["type"] = secretTypeOf(release)
+		secret.Object["type"] = s.family.secretType
 		stored, err = gateway.Create(ctx, secret)
 	}
 	switch {
@@ -135,20 +130,19 @@ func (s secretStore) Delete(ctx context.Context, release types.NamespacedName, v
 	}
 	uid, resourceVersion, _ := strings.Cut(version, versionDivider)
 	opts := cluster.DeleteOptions{UID: types.UID(uid), ResourceVersion: resourceVersion, Propagation: metav1.DeletePropagationBackground}
-	_, err = gateway.Delete(ctx, recordSecret(release), opts)
+	_, err = gateway.Delete(ctx, s.family.ref(release), opts)
 	return err
 }
 
-// List leaves out the parts of snapshots.
 func (s secretStore) List(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
-	return s.list(ctx, namespace, recordLabel, recordSecretPrefix)
+	return s.list(ctx, namespace, s.family.label)
 }
 
 func (s secretStore) listParts(ctx context.Context, namespace, stem string) ([]types.NamespacedName, error) {
-	return s.list(ctx, namespace, historyLabel+"="+stem, historySecretPrefix)
+	return s.list(ctx, namespace, s.family.label+"="+stem)
 }
 
-func (s secretStore) list(ctx context.Context, namespace, selector, prefix string) ([]types.NamespacedName, error) {
+func (s secretStore) list(ctx context.Context, namespace, selector string) ([]types.NamespacedName, error) {
 	gateway, err := s.connect()
 	if err != nil {
 		return nil, err
@@ -157,7 +151,7 @@ func (s secretStore) list(ctx context.Context, namespace, selector, prefix strin
 	secrets, err := gateway.List(ctx, opts)
 	var names []types.NamespacedName
 	for _, secret := range secrets {
-		if name, found := strings.CutPrefix(secret.GetName(), prefix); found {
+		if name, found := strings.CutPrefix(secret.GetName(), s.family.prefix); found {
 			names = append(names, types.NamespacedName{Namespace: secret.GetNamespace(), Name: name})
 		}
 	}
