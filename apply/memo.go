@@ -91,19 +91,12 @@ func (m *memo) readManifests(given []*unstructured.Unstructured, concurrency int
 	if m == nil {
 		return readManifests(given, concurrency)
 	}
-	kept := make([]memoManifest, len(given))
+	var kept []memoManifest
 	if earlier := m.manifests.Load(); earlier != nil {
-		copy(kept, *earlier)
+		kept = *earlier
 	}
-	var changed []int
-	for i, obj := range given {
-		if kept[i].given == nil || obj == nil || !tree.Equal(kept[i].given.Object, obj.Object) {
-			changed = append(changed, i)
-		}
-	}
-	faults := make([]error, len(changed))
-	parallel.Each(len(changed), concurrency, func(i int) { kept[changed[i]], faults[i] = readCopy(given[changed[i]], changed[i]) })
-	if err := errors.Join(faults...); err != nil {
+	kept, err := readChanged(kept, given, concurrency)
+	if err != nil {
 		return nil, err
 	}
 	m.manifests.Store(&kept)
@@ -114,6 +107,23 @@ func (m *memo) readManifests(given []*unstructured.Unstructured, concurrency int
 		manifests[i] = &copies[i]
 	}
 	return manifests, nil
+}
+
+// readChanged reads the objects that differ from the earlier ones in their place. It does not modify earlier.
+func readChanged(earlier []memoManifest, given []*unstructured.Unstructured, concurrency int) ([]memoManifest, error) {
+	var changed []int
+	for i, obj := range given {
+		if i >= len(earlier) || obj == nil || !tree.Equal(earlier[i].given.Object, obj.Object) {
+			changed = append(changed, i)
+		}
+	}
+	if len(changed) == 0 {
+		return earlier[:len(given)], nil
+	}
+	read, faults := make([]memoManifest, len(given)), make([]error, len(changed))
+	copy(read, earlier)
+	parallel.Each(len(changed), concurrency, func(i int) { read[changed[i]], faults[i] = readCopy(given[changed[i]], changed[i]) })
+	return read, errors.Join(faults...)
 }
 
 func readCopy(obj *unstructured.Unstructured, index int) (memoManifest, error) {

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,7 +39,7 @@ func reportOf(in *intent, state hooks.State) Report {
 		return r
 	}
 	r.Warnings = append(r.Warnings, in.record.Main.Warnings...)
-	for _, e := range in.record.Inventory {
+	for i, e := range in.record.Inventory {
 		if e.Hook && e.Result != Spared || e.PrunedEarlier && e.Result == Pruned {
 			continue
 		}
@@ -52,7 +53,7 @@ func reportOf(in *intent, state hooks.State) Report {
 				obj.Result = Failed
 			}
 		}
-		r.Objects = append(r.Objects, obj)
+		r.Objects = append(slices.Grow(r.Objects, len(in.record.Inventory)-i), obj)
 	}
 	if r.Failure != nil {
 		noteCulprits(r.Objects, r.Failure.Others)
