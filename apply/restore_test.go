@@ -11,6 +11,7 @@ import (
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/apply/applytest"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/ownership"
 	"github.com/keelson-sdk/keelson/normalize"
 )
 
@@ -134,6 +135,20 @@ func TestSlowDriverCannotOverwriteACustomResource(t *testing.T) {
 			}
 			w.wantField(widgetRef, int64(successor), "size")
 		})
+	}
+}
+
+func TestRepairOfAJobKeepsEarlierRunsOut(t *testing.T) {
+	w := newWorld(t)
+	release := w.release(job("index", "j:1"))
+	w.sync(release)
+	first := ownership.MarkOf(w.Object(jobRef("index")))
+	w.set(jobRef("index"), "kubectl", int64(3), "spec", "backoffLimit")
+	w.sync(release)
+
+	w.wantField(jobRef("index"), int64(0), "spec", "backoffLimit")
+	if repaired := w.Object(jobRef("index")); !first.IsOvertaken(repaired) || ownership.MarkOf(repaired) != first {
+		t.Errorf("the mark is %v and the newest claim %v, want %v and a later run", ownership.MarkOf(repaired), ownership.NewestMark(repaired), first)
 	}
 }
 

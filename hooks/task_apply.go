@@ -92,8 +92,8 @@ func (t applyTask) send(w writer, write Write, holdsExpiry bool) (live *unstruct
 		return live, nil
 	}
 	marked := markingOf(t.run, t.task, write)
-	// A slow driver of the same manifests could give the time to live back too early.
-	if marked.needsFence || holdsExpiry && live != nil && t.run.mark(t.stage).RunOrder(marked.object) != ownership.Same {
+	// Even with the same manifest, a slow driver could give a Job its time to live back too early, or replace it.
+	if marked.needsFence || t.key.IsJob() && live != nil && t.run.mark(t.stage).RunOrder(marked.object) != ownership.Same {
 		if live, err = fence(w, t.run, t.task, live); err != nil {
 			return nil, err
 		}
