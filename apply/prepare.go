@@ -113,8 +113,11 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 		planned.Object = write.Unchanged(f.obj, live, p.predictor.fieldManager)
 	}
 	sealed := object.With(planned.Object, p.in.record.sealed(f.manifest), "metadata", "annotations", object.DigestAnnotation)
-	answer := hooks.Write{Object: sealed, Unchanged: f.inPlace(), SameManifest: live != nil && !f.edited}
-	if planned.Patch != nil && !answer.Unchanged {
+	// A write that the run began with is not dropped on the word of a read, which may be
+	// from before a rollback. The write carries that read's version, so the server decides.
+	isOwed := live != nil && listed != nil && listed.Applied == beingApplied
+	answer := hooks.Write{Object: sealed, Unchanged: f.inPlace() && !isOwed, SameManifest: live != nil && !f.edited}
+	if planned.Patch != nil && !f.inPlace() {
 		answer.Patch = &unstructured.Unstructured{Object: planned.Patch}
 	}
 	return answer, nil

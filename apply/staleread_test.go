@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/apply/applytest"
 	"github.com/keelson-sdk/keelson/hooks"
 )
@@ -45,4 +46,26 @@ func TestStaleReadOfADeletedDeploymentPassesNoGate(t *testing.T) {
 	}
 	_, err := w.engine.WithClient(client).Sync(t.Context(), release)
 	w.wantReason(err, hooks.ReasonNotHealthy, "shop/web")
+}
+
+func TestStaleReadFromBeforeARollbackSkipsNoWrite(t *testing.T) {
+	w := newWorld(t)
+	version := func(image string) apply.Release {
+		return w.release(job("migrate", image, helmHook("pre-upgrade")), web(image, 1))
+	}
+	w.sync(version("web:2"))
+	beforeRollback := w.Object(webRef)
+	w.sync(version("web:1"))
+
+	client, again := &laggard{Cluster: w.Cluster}, version("web:2")
+	again.OnEvent = func(event hooks.Event) {
+		if event.Type == hooks.EventHookSucceeded {
+			client.copies = []*unstructured.Unstructured{beforeRollback}
+		}
+	}
+	_, err := w.engine.WithClient(client).Sync(t.Context(), again)
+	if w.must(err); len(client.copies) > 0 {
+		t.Fatal("the old copy was never read")
+	}
+	w.wantField(webRef, beforeRollback.Object["spec"], "spec")
 }
