@@ -24,6 +24,8 @@ type laggingCache struct {
 	// onLag is told each time that it shows an old copy.
 	onLag  func()
 	former map[hooks.Ref][]version
+	// delays counts the steps that it may have held up.
+	delays int
 }
 
 func newLaggingCache(seed uint64, cluster *applytest.Cluster, onLag func()) *laggingCache {
@@ -73,6 +75,14 @@ func (c *laggingCache) Peek(_ context.Context, ref hooks.Ref, label string) (*un
 	return obj.DeepCopy(), true
 }
 
+// noteDelay lets the cache catch up now and then. Among many old copies, the dice alone may never give a step that sees none.
+func (c *laggingCache) noteDelay() {
+	const longestStreak = 200
+	if c.delays++; c.delays%longestStreak == 0 {
+		clear(c.former)
+	}
+}
+
 // SharesRights implements [apply.Cache].
 func (c *laggingCache) SharesRights(hooks.Getter) bool { return c.sharesRights }
 
@@ -96,6 +106,7 @@ func (d *driver) afterCachedStep(next time.Duration, err error) time.Duration {
 		return next
 	}
 	d.note("%s: may have been delayed by its cache", d)
+	d.cache.noteDelay()
 	d.disturbed = true
 	return max(next, time.Millisecond)
 }
