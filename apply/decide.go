@@ -177,8 +177,9 @@ func (in *intent) sameRendering() bool {
 }
 
 // hasExpired reports a Job that has completed in this version, and so may be gone.
+// One that was pruned has left the release, and is new if it comes back.
 func (in *intent) hasExpired(m *manifest, listed *entry) bool {
-	return listed != nil && listed.Completed && (listed.Digest == in.record.sealed(m) || in.sameRendering())
+	return listed != nil && listed.Completed && listed.Result != Pruned && (listed.Digest == in.record.sealed(m) || in.sameRendering())
 }
 
 // classify says how one object stands, short of a diff. listed is nil if the inventory lacks it.

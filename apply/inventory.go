@@ -133,9 +133,12 @@ func (r *record) noteEnd(state hooks.State) {
 		e := &r.Inventory[i]
 		e.Adopted = e.Adopted && (state.Operation == hooks.Rollback || r.Main.Repair)
 		// Running a Job again because nobody watched it end would be worse than not knowing.
+		// But a run's success says nothing of a Job that was not among its ordinary objects.
 		mayPresume := e.Expires && !e.SeenFailed
-		e.Presumed = mayPresume && (e.Presumed || !e.Completed)
-		e.Completed = (mayPresume || e.Completed) && r.Installed
+		if !e.Removed && !e.Hook {
+			e.Presumed, e.Completed = mayPresume && (e.Presumed || !e.Completed), mayPresume || e.Completed
+		}
+		e.Completed = e.Completed && r.Installed
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keelson-sdk/keelson/apply/applytest"
+	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
@@ -42,5 +43,36 @@ func TestJobThatALaterRunFoundFailedIsNotPresumedComplete(t *testing.T) {
 	release.Objects = parse(config("a", "2"), jobThatExpiresAfter(600))
 	w.wantResults(w.sync(release), "updated a", "unchanged index")
 	w.Advance(time.Hour)
+	w.wantResults(w.sync(release), "unchanged a", "created index")
+}
+
+func TestFailedJobThatLeftTheManifestsIsNotPresumedComplete(t *testing.T) {
+	for name, between := range map[string][]string{
+		"left behind": {config("a", "1")},
+		"skipped":     {config("a", "1"), job("index", "j:1", "argocd.argoproj.io/hook: Skip")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Script("Job", "index", applytest.Behavior{ExitCode: 1}, applytest.Behavior{})
+			release := w.release(config("a", "1"), jobThatExpiresAfter(600))
+			_, err := w.try(release)
+			w.wantReason(err, hooks.ReasonNotHealthy, "Job shop/index")
+			w.sync(w.release(between...))
+			w.Advance(time.Hour)
+			w.wantResults(w.sync(release), "unchanged a", "created index")
+		})
+	}
+}
+
+func TestPreviewShowsThatAPrunedJobRunsAgain(t *testing.T) {
+	w := newWorld(t)
+	release := w.release(config("a", "1"), jobThatExpiresAfter(600))
+	w.sync(release)
+	w.sync(pruning(w.release(config("a", "1"))))
+
+	preview, err := w.engine.Preview(t.Context(), release)
+	if w.must(err); len(preview.Objects) != 2 || preview.Objects[1].Action != diff.ActionCreate {
+		t.Errorf("the preview shows %+v", preview.Objects)
+	}
 	w.wantResults(w.sync(release), "unchanged a", "created index")
 }
