@@ -58,9 +58,9 @@ type Options struct {
 	PollInterval time.Duration
 	Concurrency  int
 
-	// OnUnreachable is told when the API server does not answer, and until when
-	// the call will keep trying. It may be called from any goroutine. The retries
-	// within a run are events instead.
+	// OnUnreachable is told when the API server does not answer, and until when at the
+	// latest the call will keep trying. It may be called from several goroutines at once.
+	// The retries within a run are events instead.
 	OnUnreachable func(hooks.Diagnosis)
 
 	// Clock is by default the Client, if that is a Clock too, and else the system's.

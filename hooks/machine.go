@@ -69,7 +69,7 @@ type Machine struct {
 	// OnEvent is called in order, on the goroutine that steps.
 	OnEvent func(Event)
 	// OnUnreachable is told when a call has had no reply for some seconds, before
-	// it fails and so becomes an event. It may be called from any goroutine.
+	// it fails and so becomes an event. It may be called from several goroutines at once.
 	OnUnreachable func(Diagnosis)
 	// BeforeWait is called each time that [Machine.Run] is about to wait. An error from it ends
 	// that call, and leaves a run that can be resumed. Run does not call save while the state is

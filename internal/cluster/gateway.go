@@ -3,9 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,9 +17,6 @@ import (
 // DefaultConcurrency bounds the calls in flight, unless the host does.
 const DefaultConcurrency = 16
 
-// A call that has had no reply for this long is reported.
-const longSilence = 5 * time.Second
-
 // Options configure a [Gateway]. Clock is required.
 type Options struct {
 	Clock        clock.Clock
@@ -31,7 +26,8 @@ type Options struct {
 	// for at most Timeout unless that is zero. Otherwise that is left to the caller.
 	Waits   bool
 	Timeout time.Duration
-	// OnUnreachable, unless nil, is told of each retry and each long silence, from any goroutine.
+	// OnUnreachable, unless nil, is told of each pause before a retry, and of each long silence.
+	// Silences are told from other goroutines.
 	OnUnreachable func(message string, until time.Time)
 	// Outage is what an earlier gateway knew.
 	Outage Outage
@@ -42,23 +38,21 @@ type Gateway struct {
 	client  Client
 	opts    Options
 	contact *contact
-	// gaveUp says that a call has used up its retries. Later calls get none, or an
-	// outage would cost the full wait once for each object.
-	gaveUp atomic.Bool
-	lists  sync.Map // ListOptions → func() ([]*unstructured.Unstructured, error)
+	retrier *retrier
+	lists   sync.Map // ListOptions → func() ([]*unstructured.Unstructured, error)
 }
 
 // New returns a gateway. It makes no call.
 func New(client Client, opts Options) *Gateway {
 	opts.Backoff = opts.Backoff.OrDefault()
-	return &Gateway{client: client, opts: opts, contact: &contact{outage: opts.Outage}}
+	return &Gateway{client: client, opts: opts, contact: &contact{outage: opts.Outage}, retrier: newRetrier(opts)}
 }
 
 // WithoutWaiting returns a gateway that shares g's knowledge of outages, and never repeats a call.
 func (g *Gateway) WithoutWaiting() *Gateway {
 	opts := g.opts
 	opts.Waits = false
-	return &Gateway{client: g.client, opts: opts, contact: g.contact}
+	return &Gateway{client: g.client, opts: opts, contact: g.contact, retrier: newRetrier(opts)}
 }
 
 // Outage returns what a later gateway should know.
@@ -78,26 +72,8 @@ func (g *Gateway) Sort(err error) error {
 // Try makes a call that may reach the cluster by some other way, such as a
 // host's store, and sorts its error. It repeats the call if the gateway Waits.
 func (g *Gateway) Try(ctx context.Context, call func() error) error {
-	started := g.opts.Clock.Now()
-	for retry := 1; ; retry++ {
-		err := g.contact.believe(apierr.Sort(g.watchForSilence(call, started)), g.opts.Clock.Now)
-		if !g.opts.Waits || !apierr.IsPassing(err) || ctx.Err() != nil {
-			return err
-		}
-		backoff := g.backoffAfter(err)
-		// Calls that hang would otherwise stretch the retries to many times their span.
-		overdue := !g.opts.Clock.Now().Before(g.deadline(started, max(backoff.span(), time.Minute)))
-		if retry > backoff.Limit || overdue || g.gaveUp.Load() {
-			g.gaveUp.Store(true)
-			return err
-		}
-		if g.opts.OnUnreachable != nil {
-			g.opts.OnUnreachable("cannot reach the API server: "+err.Error(), g.deadline(started, backoff.span()))
-		}
-		if err := g.sleep(ctx, backoff.Delay(retry, apierr.RetryAfter(err))); err != nil {
-			return err
-		}
-	}
+	attempt := func() error { return g.contact.believe(apierr.Sort(call()), g.opts.Clock.Now) }
+	return g.retrier.do(ctx, attempt, g.backoffAfter)
 }
 
 // backoffAfter gives up early on a cluster that has never answered, since the
@@ -114,35 +90,6 @@ func (g *Gateway) backoffAfter(err error) Backoff {
 		backoff.Limit = min(backoff.Limit, 3)
 	}
 	return backoff
-}
-
-func (g *Gateway) deadline(started time.Time, span time.Duration) time.Time {
-	if g.opts.Timeout > 0 {
-		span = min(span, g.opts.Timeout)
-	}
-	return started.Add(span)
-}
-
-// watchForSilence uses a real timer, since waiting on a virtual clock would move it.
-func (g *Gateway) watchForSilence(call func() error, started time.Time) error {
-	if g.opts.OnUnreachable != nil {
-		defer time.AfterFunc(longSilence, func() {
-			message := fmt.Sprintf("cannot reach the API server: no reply for %s", longSilence)
-			g.opts.OnUnreachable(message, g.deadline(started, max(g.opts.Backoff.span(), time.Minute)))
-		}).Stop()
-	}
-	return call()
-}
-
-func (g *Gateway) sleep(ctx context.Context, delay time.Duration) error {
-	for until := g.opts.Clock.Now().Add(delay); delay > 0; delay = until.Sub(g.opts.Clock.Now()) {
-		select {
-		case <-g.opts.Clock.After(delay):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }
 
 // ask makes one call of the client. An error with no status in it is not the

@@ -3,9 +3,7 @@ package cluster_test
 import (
 	"context"
 	"errors"
-	"syscall"
 	"testing"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,18 +15,6 @@ import (
 	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/ownership"
 )
-
-// instantClock lets every wait pass at once.
-type instantClock struct{ now time.Time }
-
-func (c *instantClock) Now() time.Time { return c.now }
-
-func (c *instantClock) After(delay time.Duration) <-chan time.Time {
-	c.now = c.now.Add(delay)
-	fired := make(chan time.Time, 1)
-	fired <- c.now
-	return fired
-}
 
 func page(code int, body string) error {
 	return apierrors.NewGenericServerResponse(code, "get", schema.GroupResource{}, "a", body, 0, true)
@@ -44,7 +30,7 @@ var (
 
 // replying returns a gateway whose reads give these errors in turn, and then the last one for ever.
 func replying(opts cluster.Options, replies ...error) (g *cluster.Gateway, calls *int) {
-	calls, opts.Clock = new(int), &instantClock{time.Unix(1e9, 0)}
+	calls, opts.Clock = new(int), &instantClock{now: epoch}
 	return cluster.New(cluster.Client{Get: func(context.Context, cluster.Ref) (*unstructured.Unstructured, error) {
 		*calls++
 		return &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"uid": "u"}}}, replies[min(*calls, len(replies))-1]
@@ -85,34 +71,6 @@ func TestAnswersAreSorted(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s is sorted as %q (%v), want %q", name, got, err, c.want)
-		}
-	}
-}
-
-func TestRetries(t *testing.T) {
-	for name, c := range map[string]struct {
-		replies   []error
-		timeout   time.Duration
-		wantCalls int
-	}{
-		"a refusal is final":                     {[]error{forbidden}, 0, 1},
-		"a blip is outlasted":                    {[]error{page(403, "<html>"), apierrors.NewUnauthorized(""), nil}, 0, 3},
-		"a restarting server is given its time":  {[]error{page(502, "<html>")}, 0, 26},
-		"but no more than the timeout":           {[]error{page(502, "<html>")}, time.Second, 4},
-		"a credential that has never worked":     {[]error{apierrors.NewUnauthorized("")}, 0, 4},
-		"an address that has never answered":     {[]error{syscall.ECONNREFUSED}, 0, 1},
-		"a server that is back is not yet right": {[]error{page(502, "<html>"), forbidden, nil}, 0, 3},
-	} {
-		var notices []time.Time
-		g, calls := replying(cluster.Options{
-			Waits: true, Timeout: c.timeout, OnUnreachable: func(_ string, until time.Time) { notices = append(notices, until) },
-		}, c.replies...)
-		_, err := g.Get(t.Context(), deployment)
-		if *calls != c.wantCalls || len(notices) != c.wantCalls-1 {
-			t.Errorf("%s: %d calls and %d notices, want %d calls", name, *calls, len(notices), c.wantCalls)
-		}
-		if _, _ = g.Get(t.Context(), deployment); err != nil && *calls != c.wantCalls+1 {
-			t.Errorf("%s: the next read waits all over again", name)
 		}
 	}
 }
