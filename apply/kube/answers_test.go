@@ -1,7 +1,9 @@
 package kube_test
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -45,6 +47,25 @@ func TestOnlyTheServerSaysThatAGroupIsNotServed(t *testing.T) {
 		_, err := client.Map(t.Context(), schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"})
 		if meta.IsNoMatchError(err) != c.wantUnserved || apierr.IsPassing(err) == c.wantUnserved {
 			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
+
+func TestAGatewaysPageIsReportedWithItsAddress(t *testing.T) {
+	for _, code := range []int{http.StatusOK, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
+		config := serveObjects(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>gateway</html>", code) })
+		address := strings.TrimPrefix(config.Host, "http://")
+		config.Host = "http://user:hunter2@" + address
+		client := newClient(t, config)
+		for call, err := range map[string]error{
+			"a get":     getSettings(t.Context(), client),
+			"a list":    errorOf(client.List(t.Context(), hooks.ListOptions{APIVersion: "v1", Kind: "ConfigMap"})),
+			"a mapping": errorOf(client.Map(t.Context(), schema.GroupVersionKind{Group: "batch", Version: "v1", Kind: "Job"})),
+		} {
+			told := fmt.Sprint(apierr.Sort(err))
+			if !strings.Contains(told, address) || strings.Contains(told, "hunter2") || strings.Contains(told, "<html>") {
+				t.Errorf("%s that met status %d gave: %s", call, code, told)
+			}
 		}
 	}
 }

@@ -77,10 +77,11 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a cluster client: %w", err)
 	}
-	timeout := max(config.Timeout, 0)
+	timeout, base := max(config.Timeout, 0), client.Get().URL()
+	address := base.Scheme + "://" + base.Host
 	return &Client{
-		conn:      connection{rest: client, timeout: cmp.Or(timeout, defaultTimeout)},
-		discovery: newDiscovery(connection{rest: client, timeout: cmp.Or(timeout, discoveryTimeout)}),
+		conn:      connection{rest: client, address: address, timeout: cmp.Or(timeout, defaultTimeout)},
+		discovery: newDiscovery(connection{rest: client, address: address, timeout: cmp.Or(timeout, discoveryTimeout)}),
 		origin:    rand.Text(),
 	}, nil
 }

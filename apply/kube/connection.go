@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"github.com/keelson-sdk/keelson/internal/apierr"
 )
 
 // readRetries is how often a request that changes nothing is repeated when the
@@ -19,6 +21,7 @@ const readRetries = 3
 // connection sends requests under one identity and one time limit.
 type connection struct {
 	rest    rest.Interface
+	address string // for messages, so it has no password
 	timeout time.Duration
 	user    string // impersonated, unless empty
 }
@@ -43,7 +46,7 @@ func (c connection) send(ctx context.Context, request *rest.Request) ([]byte, er
 		if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) && bounded.Err() != nil {
 			return nil, c.silence(request)
 		}
-		return nil, err
+		return nil, apierr.WithOrigin(err, c.address)
 	}
 	return result.Raw()
 }
@@ -54,7 +57,7 @@ func (c connection) stream(ctx context.Context, cancel context.CancelFunc, reque
 	timer := time.AfterFunc(c.timeout, cancel)
 	body, err := request.Stream(ctx)
 	if timer.Stop() {
-		return body, err
+		return body, apierr.WithOrigin(err, c.address)
 	}
 	if err == nil {
 		_ = body.Close() // it came too late, and is cancelled

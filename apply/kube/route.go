@@ -70,7 +70,7 @@ func run[Answer any](ctx context.Context, c *Client, op operation, try attempt[A
 	if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
 		// A gateway has answered, or discovery trails the routes by a moment. The object may well exist.
 		return answer, apierrors.NewServiceUnavailable(fmt.Sprintf(
-			"the server lists %s in %s but does not serve it at the moment", current.Resource.Resource, gvk.GroupVersion()))
+			"the server at %s lists %s in %s but does not serve it at the moment", c.conn.address, current.Resource.Resource, gvk.GroupVersion()))
 	}
 	return answer, err
 }

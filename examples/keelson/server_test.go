@@ -57,7 +57,11 @@ func TestServerThatIsNoCluster(t *testing.T) {
 	} {
 		sh, server := serve(t, handler)
 		for _, command := range clusterCommands {
-			sh.run(command+" --timeout 5s", 2).complains(server.URL)
+			// A warning does not count, since that tells of whichever request failed first.
+			o := sh.run(command+" --timeout 5s", 2)
+			if _, problem, _ := strings.Cut(o.stderr, "error: "); !strings.Contains(problem, server.URL) {
+				o.fail("the error should name the server")
+			}
 		}
 	}
 }

@@ -23,6 +23,22 @@ func (e Unanswered) Error() string { return e.Cause.Error() }
 
 func (e Unanswered) Unwrap() error { return e.Cause }
 
+// causeOrigin marks the cause that [WithOrigin] adds.
+const causeOrigin metav1.CauseType = "ReplyOrigin"
+
+// WithOrigin notes the server's address in an HTTP error that is not the API server's
+// own, so that [Sort] can tell the user where to look. client-go's error does not say.
+// The note is one more cause, which leaves the error's type and text as they were.
+func WithOrigin(err error, address string) error {
+	if !apierrors.IsUnexpectedServerError(err) {
+		return err
+	}
+	status, _ := Status(err)
+	status = *status.DeepCopy()
+	status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{Type: causeOrigin, Message: address})
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
 // Sort returns err, unless it holds an HTTP error whose body was not a Status
 // of the API server. That becomes [Unanswered], without the body, which may be a
 // whole web page. It keeps its code only if that says "try again", so that a
@@ -32,7 +48,11 @@ func Sort(err error) error {
 		return err
 	}
 	status, _ := Status(err)
-	message := fmt.Sprintf("the reply, HTTP %d %s, is not the API server's own", status.Code, http.StatusText(int(status.Code)))
+	reply := "the reply"
+	if origin, known := apierrors.StatusCause(err, causeOrigin); known {
+		reply += " from " + origin.Message
+	}
+	message := fmt.Sprintf("%s, HTTP %d %s, is not the API server's own", reply, status.Code, http.StatusText(int(status.Code)))
 	if status.Code < http.StatusInternalServerError && status.Code != http.StatusTooManyRequests {
 		return Unanswered{errors.New(message)}
 	}
