@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,31 +47,4 @@ func (d *driver) falseAnswerOfStore(verb applytest.Verb) error {
 		d.disturbed, d.refused = true, true
 	}
 	return err
-}
-
-// checkSafetyAnswered asks that no delete follow a search for claims that got no true answer.
-func (d *driver) checkSafetyAnswered(l *life) {
-	if d.mayDestroy(l) || l.hasFinalizer("orphan") {
-		return
-	}
-	for _, list := range d.unanswered {
-		concerned := list.Kind == "PersistentVolumeClaim" && list.Namespace == l.ref.Namespace
-		d.require(!concerned, onlyTheServerAnswers, "%s was deleted although the list of claims got no answer", l)
-	}
-}
-
-// checkEvent holds what the engine tells its host to the ground truth. The
-// simulation forbids nothing, so no check may be said to lack a right.
-func (d *driver) checkEvent(event hooks.Event) {
-	switch {
-	case event.Type == hooks.EventPruned && !d.misled && !d.rival:
-		l := d.current(event.Object)
-		d.require(l == nil || l.slot == nil || l.stray || d.meddled, onlyTheServerAnswers, "%s is reported as gone, and is there", event.Object)
-	case event.Type == hooks.EventSpared && !strings.Contains(event.Diagnosis.Message, "could not be checked"):
-		d.checkSpared(*event.Diagnosis)
-	case event.Diagnosis != nil:
-		why := event.Diagnosis
-		lacksRight := why.Reason == hooks.ReasonForbidden || strings.Contains(why.Remedy, "Allow listing") || strings.Contains(why.Message, "could not be checked")
-		d.require(!lacksRight, onlyTheServerAnswers, "no right is missing: %v", why)
-	}
 }

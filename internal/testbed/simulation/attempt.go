@@ -109,58 +109,6 @@ type attempt struct {
 	refusals map[string]int
 }
 
-func (w *world) newAttempt(op *operation, state snapshot) *attempt {
-	a := &attempt{
-		operation: op, items: op.items, number: len(w.attempts) + 1, run: state.Run, startedAt: w.cluster.Now().Truncate(time.Microsecond),
-		cleaned: map[sweep]*slot{}, refusals: map[string]int{},
-	}
-	a.hadSteps = state.Outcome == ""
-	previous, repair := w.saved.attempt, state.record != nil && state.record.Main.Repair
-	if a.series = a.number; previous != nil {
-		a.series = previous.series
-	}
-	if w.throughApply && op.kind == hooks.Delete && previous != nil {
-		a.items = previous.items
-	}
-	sameRevision := previous != nil && previous.applies() && a.applies() && sameItems(ofSync(previous.items), ofSync(a.items))
-	w.require(!repair || sameRevision, onlyWhatIsAsked, "a changed revision runs without its hooks")
-	if a.repair = repair && sameRevision; a.repair {
-		w.noteMissing(a)
-	} else if !sameRevision || w.saved.Operation != state.Operation && (!w.throughApply || op.kind == hooks.Rollback) {
-		// To ask for another operation is to ask for its hooks.
-		w.succeededPreHooks = nil
-	}
-	w.checkOperation(a, state)
-	isRetry := w.saved.Revision == state.Revision && w.saved.Operation == state.Operation && (w.saved.Outcome != hooks.Succeeded || !a.repair)
-	for _, it := range a.items {
-		phases, owed := w.duePhases(a, it, state)
-		for _, phase := range phases {
-			s := &slot{item: it, attempt: a, phase: phase, owed: owed && phase == hooks.PhasePost}
-			if previous != nil && (isRetry || s.owed) && phase != hooks.PhaseFailure {
-				s.earlier = previous.slot(it.id, phase)
-				s.recorded = s.earlier != nil && (previous.operation == op && !a.repair || s.owed && it.isWorkload()) && s.earlier.status == hooks.HookSucceeded
-			}
-			if w.throughApply && !it.isHook() && w.hasExpired(it) {
-				s.written, s.succeeded = true, true
-			}
-			a.slots = append(a.slots, s)
-		}
-	}
-	for _, l := range w.living() {
-		a.notice(l)
-	}
-	return a
-}
-
-// hasExpired reports an ordinary Job that has run in this version, and so need not run again.
-// One that went while nobody watched counts, since to repeat its work would be worse than not to know.
-func (w *world) hasExpired(it *item) bool {
-	return slices.ContainsFunc(w.lives, func(l *life) bool {
-		return l.id == it.id && l.slot != nil && l.slot.version == it.version &&
-			(l.succeeded || l.presumed && !l.seenFailed && !w.current(l.ref).isPresent())
-	})
-}
-
 func (a *attempt) find(name id) *item { return findItem(a.items, name) }
 
 func (a *attempt) slot(name id, phase hooks.Phase) *slot {
@@ -195,4 +143,38 @@ func (a *attempt) notice(l *life) {
 		s.written = true
 		s.succeeded = s.succeeded || l.isHealthy()
 	}
+}
+
+// isDone reports whether a hook has succeeded, or an ordinary object is applied.
+func (s *slot) isDone() bool {
+	if s.isHook() && s.isWorkload() {
+		return s.everSucceeded()
+	}
+	return s.written || s.isHook() && s.recorded
+}
+
+// isDue is the table of delete policies. Helm goes by the hook's own result, Argo CD by the operation's.
+func (s *slot) isDue(status hooks.HookStatus, state hooks.State) bool {
+	if s.dialect == hooks.Helm {
+		return status == hooks.HookSucceeded && s.onSuccess || status == hooks.HookFailed && s.onFailure
+	}
+	if state.Failure == nil {
+		return s.onSuccess
+	}
+	return s.onFailure
+}
+
+// sweep is one cleanup of a group. A run that is stopped during its cleanup after success has a second.
+type sweep struct {
+	group  string
+	failed bool
+}
+
+func hasEnded(h hooks.HookState) bool {
+	return h.Status == hooks.HookSucceeded || h.Status == hooks.HookFailed || h.Status == hooks.HookNotRun
+}
+
+// anyRunning reports whether the attempt gave up on a Job or Pod.
+func (a *attempt) anyRunning() bool {
+	return slices.ContainsFunc(a.slots, func(s *slot) bool { return s.isWorkload() && s.status == hooks.HookFailed })
 }

@@ -25,60 +25,23 @@ import (
 // clock, and so the place where faults strike.
 type driver struct {
 	*world
-	request
+	*conduct
 	number int
-	// given is the saved state that the present step rests on.
-	given snapshot
-	// rival is set once another driver has taken over as the host's own.
-	rival bool
-	// loaded says that it has read the record, and overtaken that it has read a newer one since.
-	loaded, overtaken bool
-	// refused says that some call, in any of its steps, got an injected error.
-	refused bool
-	// surveyed are the objects that it has been shown since its last save.
-	surveyed []sighting
-	// counted are those of its refusals that count against a run's retries.
-	counted []countedRefusal
-	// wrote says that it has made a write or a save, in any of its steps.
-	wrote bool
-	// readOnly is set for a call that must not write.
-	readOnly bool
-	dead     bool
-	kill     func()
+	dead   bool
+	kill   func()
 
 	pauseAt int
 	pause   func() (resumed bool)
-
-	verb applytest.Verb
-	stepLog
-}
-
-// stepLog is what happened in the present step.
-type stepLog struct {
-	calls, writes int
-	// looked says that the step read some object, which one that is backing off does not.
-	looked bool
-	// changes counts the writes that had an effect.
-	changes int
-	// disturbed says that a fault struck or the cluster was changed under it.
-	disturbed bool
-	saves     int
-	// sawOldCopy says that the cache has lagged.
-	sawOldCopy bool
-	// failedJob is an ordinary Job that had failed when the step gave it its time to live back.
-	failedJob *life
-	// unanswered are the lists whose last answer was a false one.
-	unanswered []hooks.Ref
 }
 
 func (w *world) newDriver(r request, given snapshot) *driver {
 	w.drivers++
-	return &driver{world: w, request: r, number: w.drivers, given: given}
+	return &driver{world: w, conduct: &conduct{request: r, given: given}, number: w.drivers}
 }
 
-func (d *driver) String() string { return "driver " + strconv.Itoa(d.number) }
+func (d *driver) evidence() evidence { return evidence{d.ledger, d.conduct} }
 
-func (d *driver) isStale() bool { return d.given.version != d.saved.version }
+func (d *driver) String() string { return "driver " + strconv.Itoa(d.number) }
 
 func (d *driver) crash(when string) error {
 	d.note("%s: crashes %s", d, when)
@@ -86,9 +49,6 @@ func (d *driver) crash(when string) error {
 	d.kill()
 	return errCrashed
 }
-
-// Now implements [hooks.Clock].
-func (d *driver) Now() time.Time { return d.cluster.Now() }
 
 // After implements [hooks.Clock] for blocking calls, which end early when the host has other plans.
 func (d *driver) After(delay time.Duration) <-chan time.Time {
@@ -114,25 +74,23 @@ func (d *driver) save(state hooks.State, r *record) error {
 		return errCrashed
 	case d.fault(d.now.passing, 30, "crash before a save"):
 		return d.crash("before saving")
-	case d.isStale():
+	case d.evidence().isStale():
 		return errOutdated
 	}
 	next := snapshot{State: state, version: d.saved.version + 1, attempt: d.saved.attempt, record: r}
 	if state.Run == 0 {
 		next.attempt = nil
 	} else if state.Run != d.saved.Run || !state.StartedAt.Equal(&d.saved.StartedAt) {
-		next.attempt = d.newAttempt(d.operationOf(next), next)
-		d.attempts = append(d.attempts, next.attempt)
-		d.creditSurvey(next.attempt)
+		next.attempt = d.beginAttempt(next)
 	}
 	d.note("%s: saves %s", d, summary{state})
-	d.checkSave(next)
+	stateChecker{d.evidence()}.checkSave(next)
 	if d.throughApply {
-		d.checkRecord(r)
-		d.noteHistory(&next)
+		stateChecker{d.evidence()}.checkRecord(r)
+		historyChecker{d.evidence()}.noteHistory(&next)
 	}
 	if !reflect.DeepEqual(d.saved.State, state) {
-		d.settleStep()
+		d.evidence().settleStep()
 	}
 	d.saved, d.given, d.history = next, next, append(d.history, next)
 	d.saves, d.wrote, d.surveyed = d.saves+1, true, nil
@@ -145,17 +103,17 @@ func (d *driver) save(state hooks.State, r *record) error {
 	return nil
 }
 
-// settleStep is told that a step's state is saved. What the step created is now the
-// run's, so to delete it is no longer to take it back, and what the step saw is known.
-func (d *driver) settleStep() {
-	for _, l := range d.lives {
-		if l.creator == d {
-			l.creator = nil
-		}
+// beginAttempt takes in a state that begins a run.
+func (d *driver) beginAttempt(next snapshot) *attempt {
+	op, beginsRollback := historyChecker{d.evidence()}.operationOf(next)
+	if beginsRollback && d.percent(75) {
+		// Most rollbacks find their objects in working order.
+		d.script(op, nil)
 	}
-	if d.failedJob != nil && !d.disturbed {
-		d.failedJob.seenFailed = true
-	}
+	a := dueChecker{d.evidence()}.newAttempt(op, next)
+	d.attempts = append(d.attempts, a)
+	d.evidence().creditSurvey(a)
+	return a
 }
 
 // call makes one request through every fault that can befall it.
@@ -164,7 +122,7 @@ func (d *driver) call(verb applytest.Verb, ref hooks.Ref, do func() error) error
 		return errCrashed
 	}
 	call := applytest.Call{Verb: verb, Ref: ref}
-	d.checkCall(call)
+	callChecker{d.evidence()}.checkCall(call)
 	if d.calls == d.pauseAt {
 		d.note("%s: is paused before %s", d, call)
 		d.rival, d.disturbed, d.pauseAt = true, true, 0
@@ -184,7 +142,7 @@ func (d *driver) call(verb applytest.Verb, ref hooks.Ref, do func() error) error
 	if err := d.refusal(call); err != nil {
 		d.note("%s: %s is refused: %v", d, call, err)
 		d.disturbed, d.refused = true, true
-		d.checkRefusal(call)
+		callChecker{d.evidence()}.checkRefusal(call)
 		return err
 	}
 	d.caller, d.verb = d, verb
@@ -258,7 +216,7 @@ func (d *driver) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) 
 		}
 		if !d.fault(len(recent) > 0, 300, "stale read") {
 			live, err := d.cluster.Get(ctx, ref, opts)
-			d.show(live)
+			d.evidence().show(live)
 			return live, err
 		}
 		old := pick(d.dice, recent...).obj
@@ -267,7 +225,7 @@ func (d *driver) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOptions) 
 		if old == nil {
 			return nil, apierrors.NewNotFound(schema.GroupResource{Resource: ref.Kind}, ref.Name)
 		}
-		d.show(old)
+		d.evidence().show(old)
 		return old.DeepCopy(), nil
 	})
 }
@@ -309,7 +267,7 @@ func (d *driver) List(ctx context.Context, opts hooks.ListOptions) ([]*unstructu
 	return ask(d, applytest.List, ref, func() ([]*unstructured.Unstructured, error) {
 		items, err := d.cluster.List(ctx, opts)
 		if !opts.MetadataOnly {
-			d.show(items...)
+			d.evidence().show(items...)
 		}
 		return items, err
 	})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,10 +19,10 @@ import (
 // funcWorld plays one function scenario, and checks each call of a function and each change in the cluster.
 type funcWorld struct {
 	dice
-	cluster  *applytest.Cluster
-	coverage Coverage
-	host     *funcHost
-	actors   []*actor
+	*verdict
+	cluster *applytest.Cluster
+	host    *funcHost
+	actors  []*actor
 
 	// The revision under way, and what is due for it.
 	operation hooks.Operation
@@ -33,9 +32,6 @@ type funcWorld struct {
 	keys map[string]*errand
 	// failedRun is the run whose failure the errands of the failure hooks are for.
 	failedRun int
-
-	transcript strings.Builder
-	violation  *Violation
 }
 
 // playFuncs plays a scenario, and if that goes through apply, once more with a cache.
@@ -51,8 +47,9 @@ func playFuncs(seed uint64, coverage Coverage) *Violation {
 }
 
 func newFuncWorld(seed uint64, coverage Coverage) *funcWorld {
+	cluster := applytest.New(home)
 	w := &funcWorld{
-		dice: newDice(seed, 7), cluster: applytest.New(home), coverage: coverage,
+		dice: newDice(seed, 7), cluster: cluster, verdict: newVerdict(cluster, coverage),
 		errands: map[*actor]*errand{}, keys: map[string]*errand{},
 	}
 	w.actors, w.host = drawActors(w.dice), &funcHost{world: w, throughApply: w.percent(50)}
@@ -252,15 +249,5 @@ func (w *funcWorld) observe(before, after *unstructured.Unstructured) {
 		for _, a := range w.due() {
 			w.require(a.phase != hooks.PhasePre || w.errands[a].done, inOrder, "the objects were changed before %s had succeeded", a.name)
 		}
-	}
-}
-
-func (w *funcWorld) note(format string, args ...any) {
-	fmt.Fprintf(&w.transcript, "%s %s\n", w.cluster.Now().Format("04:05"), fmt.Sprintf(format, args...))
-}
-
-func (w *funcWorld) require(holds bool, rule invariant, format string, args ...any) {
-	if w.coverage[string(rule)]++; !holds && w.violation == nil {
-		w.violation = &Violation{Invariant: string(rule), Detail: fmt.Sprintf(format, args...), Transcript: w.transcript.String()}
 	}
 }

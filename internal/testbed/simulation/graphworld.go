@@ -3,7 +3,6 @@ package simulation
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +20,8 @@ import (
 // graphWorld plays one graph scenario, with lost replies and lost saves, and checks each change in the cluster.
 type graphWorld struct {
 	dice
+	*verdict
 	cluster      *applytest.Cluster
-	coverage     Coverage
 	throughApply bool
 	state        hooks.State
 
@@ -36,13 +35,14 @@ type graphWorld struct {
 	// written holds what each object depends on as it stands in the cluster, and gone those that were deleted. Both go by reference.
 	written map[string][]string
 	gone    map[string]bool
-
-	transcript strings.Builder
-	violation  *Violation
 }
 
 func playGraph(seed uint64, coverage Coverage) *Violation {
-	w := &graphWorld{dice: newDice(seed, 2), cluster: applytest.New(home), coverage: coverage, written: map[string][]string{}, gone: map[string]bool{}}
+	cluster := applytest.New(home)
+	w := &graphWorld{
+		dice: newDice(seed, 2), cluster: cluster, verdict: newVerdict(cluster, coverage),
+		written: map[string][]string{}, gone: map[string]bool{},
+	}
 	w.throughApply = w.percent(40)
 	w.cluster.OnChange(w.observe)
 	w.cluster.Script(outsider.kind, outsider.name, applytest.Behavior{Takes: w.seconds(8)})
@@ -63,7 +63,7 @@ func playGraph(seed uint64, coverage Coverage) *Violation {
 }
 
 func (w *graphWorld) carryOut() {
-	fmt.Fprintf(&w.transcript, "%s, through apply: %t, no wait: %t\n", w.operation, w.throughApply, w.noWait)
+	w.note("%s, through apply: %t, no wait: %t", w.operation, w.throughApply, w.noWait)
 	var manifests []*unstructured.Unstructured
 	for _, n := range w.nodes {
 		behavior := applytest.Behavior{Takes: w.seconds(6)}
@@ -74,7 +74,7 @@ func (w *graphWorld) carryOut() {
 		manifests = append(manifests, n.manifest())
 		// An object that an earlier run never wrote can never come.
 		w.stuck = w.stuck || slices.ContainsFunc(n.needs, func(need id) bool { return need != outsider && findNode(w.nodes, need) == nil && w.live(need) == nil })
-		fmt.Fprintf(&w.transcript, "  %s %v %+v\n", n.id, n.manifest().GetAnnotations(), behavior)
+		w.note("  %s %v %+v", n.id, n.manifest().GetAnnotations(), behavior)
 	}
 	step := w.machineStep(manifests)
 	if w.throughApply {
@@ -135,7 +135,7 @@ func (w *graphWorld) releaseStep(manifests []*unstructured.Unstructured) graphSt
 	return func() (hooks.Outcome, time.Duration, error) {
 		report, after, err := call(engine, context.Background(), release)
 		if err != nil {
-			fmt.Fprintf(&w.transcript, "  the step fails: %v\n", err)
+			w.note("  the step fails: %v", err)
 			return "", time.Second, err
 		}
 		if report.Failure != nil {
@@ -161,7 +161,7 @@ func (w *graphWorld) observe(before, after *unstructured.Unstructured) {
 		w.checkRemoval(before)
 	case after != nil && (before == nil || object.Annotation(before, versionAnnotation) != object.Annotation(after, versionAnnotation)):
 		if n := findNode(w.nodes, idOf(hooks.RefOf(after))); n != nil {
-			fmt.Fprintf(&w.transcript, "  %s %s is written\n", w.cluster.Now().Format("04:05"), n.id)
+			w.note("%s is written", n.id)
 			for _, need := range n.needs {
 				w.require(w.isReady(need), dependenciesFirst, "%s was written before %s was healthy", n.id, need)
 			}
@@ -171,7 +171,7 @@ func (w *graphWorld) observe(before, after *unstructured.Unstructured) {
 
 func (w *graphWorld) checkRemoval(obj *unstructured.Unstructured) {
 	gone := idOf(hooks.RefOf(obj))
-	fmt.Fprintf(&w.transcript, "  %s %s is deleted\n", w.cluster.Now().Format("04:05"), gone)
+	w.note("%s is deleted", gone)
 	for _, n := range w.nodes {
 		w.require(!slices.Contains(n.needs, gone), dependentsGoFirst, "%s was deleted although the manifest of %s depends on it", gone, n.id)
 		w.require(w.noWait || n.event != "" || w.isReady(n.id), prunesAwaitHealth, "%s was pruned before %s was healthy", gone, n.id)
@@ -208,10 +208,4 @@ func (w *graphWorld) isReady(name id) bool {
 			status("availableReplicas") == 1
 	}
 	return true
-}
-
-func (w *graphWorld) require(holds bool, rule invariant, format string, args ...any) {
-	if w.coverage[string(rule)]++; !holds && w.violation == nil {
-		w.violation = &Violation{Invariant: string(rule), Detail: fmt.Sprintf(format, args...), Transcript: w.transcript.String()}
-	}
 }

@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,7 +108,7 @@ func (e *releaseEngine) swapPart(verb applytest.Verb, name, version string, data
 			return apierrors.NewConflict(schema.GroupResource{Resource: "record"}, name, errOutdated)
 		case data == nil:
 			delete(e.shelf.parts, name)
-			e.checkLastGoodKept(e.saved)
+			historyChecker{e.active.evidence()}.checkLastGoodKept(e.saved)
 		default:
 			e.shelf.saves++
 			listed := e.saved.record != nil && e.saved.record.History.lists(name)
@@ -168,112 +167,6 @@ func (r *requestedRollback) preview(e *apply.Engine) func(context.Context, apply
 		release.Objects = nil
 		return e.PreviewRollback(ctx, release, r.to)
 	}
-}
-
-func (w *world) isGuarded(op *operation) bool {
-	return w.historyPolicy.RollbackOnFailure && op.applies() && op.fromHistory == nil && op.undoes == nil
-}
-
-// operationOf returns what a run that begins is held to. For the rollback of a failed sync, that is
-// the manifests that last succeeded as the checker saw it, whatever the engine has in its history.
-func (d *driver) operationOf(next snapshot) *operation {
-	previous := d.saved.attempt
-	if next.record == nil || next.record.History.Setback == nil || next.Outcome == hooks.Failed {
-		if previous != nil && previous.undoes == d.op || d.owesRollback(d.op) {
-			d.require(d.retry != nil || d.recordRestored || previous.isBelated, badRevisionRests, "the manifests that failed are tried again unasked")
-			// A retry must wait for the rollback, but not for a later repair of the good revision.
-			d.require(d.saved.Outcome != hooks.Superseded || previous.undoes != d.op || previous.repair && d.retry != nil, badRevisionRests, "the rollback was cut short")
-		}
-		return d.op
-	}
-	if previous.undoes != nil {
-		return previous.operation
-	}
-	good := d.saved.lastGood
-	d.require(d.isGuarded(d.op) && d.saved.Outcome == hooks.Failed && good != nil, rollsBack, "nothing calls for a rollback")
-	if good == nil {
-		return d.op
-	}
-	d.coverage["rollback: on failure"]++
-	back := *d.op
-	back.kind, back.items, back.former, back.undoes = hooks.Rollback, good.items, slices.Concat(d.op.items, d.op.former), d.op
-	back.prune, back.cause, d.promise = true, d.saved.State, nil
-	back.isBelated = previous.operation != d.op
-	if d.percent(75) {
-		d.script(&back, nil)
-	}
-	return &back
-}
-
-// owesRollback reports whether the saved run is a failure of op that has a revision to return to.
-func (w *world) owesRollback(op *operation) bool {
-	a, good := w.saved.attempt, w.saved.lastGood
-	return w.isGuarded(op) && a != nil && a.operation == op && w.saved.Outcome == hooks.Failed && !a.repair &&
-		good != nil && !sameItems(ofSync(good.items), ofSync(a.items))
-}
-
-// noteHistory carries the last good attempt into a state that is being saved, and judges the history in its record.
-func (d *driver) noteHistory(next *snapshot) {
-	a := next.attempt
-	if next.record == nil {
-		for name, part := range d.shelf.parts {
-			d.require(part.unlisted || d.recordRestored, historyIsKept, "the record was deleted, and %s stays", name)
-			part.unlisted = true
-			d.shelf.parts[name] = part
-		}
-		return
-	}
-	history := next.record.History
-	if count := len(history.Revisions); count > 0 {
-		a.revision = history.Revisions[count-1].Number
-		// Whatever is asked for, the last revision and the last good one stay, and one more is under way.
-		needed := 2
-		if slices.ContainsFunc(history.Revisions, func(r savedRevision) bool { return r.Outcome == hooks.Succeeded && r.Snapshot.Parts == 0 }) {
-			// So does the last good one whose manifests were kept.
-			needed++
-		}
-		d.require(count <= max(d.historyPolicy.Keep, needed)+1, historyIsKept, "the history holds %d revisions", count)
-	}
-	next.lastGood = d.saved.lastGood
-	if next.Outcome == hooks.Succeeded && !a.applies() {
-		next.lastGood = nil
-	} else if next.Outcome == hooks.Succeeded && a != next.lastGood {
-		a.goodBefore, next.lastGood = next.lastGood, a
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.shelf.parts)) {
-		isKnown := history.lists(name) || d.shelf.parts[name].unlisted
-		d.require(isKnown || d.recordRestored, historyIsKept, "the record has lost track of %s", name)
-	}
-	d.checkLastGoodKept(*next)
-}
-
-func (w *world) checkLastGoodKept(state snapshot) {
-	// A run with nothing to apply has its manifests written after its only save.
-	if good := state.lastGood; w.historyPolicy.Keep > 0 && good != nil && good.hadSteps && !w.recordRestored {
-		kept := slices.ContainsFunc(state.record.History.Revisions, func(r savedRevision) bool {
-			_, exists := w.shelf.parts[owner.Name+"."+r.Snapshot.ID+"-1"]
-			return r.Number == good.revision && r.Outcome == hooks.Succeeded && r.Snapshot.Parts == 1 && exists
-		})
-		w.require(kept, historyIsKept, "the last good revision, %d, is not kept", good.revision)
-	}
-}
-
-// checkRolledBack judges an operation that has come to its end.
-func (w *world) checkRolledBack(op *operation) {
-	if !w.owesRollback(op) {
-		return
-	}
-	setback := w.saved.record.History.Setback
-	w.require(setback != nil && setback.Refusal != nil, rollsBack, "the sync has failed, and no rollback has followed")
-	if w.violation != nil {
-		return
-	}
-	why, good := setback.Refusal, w.saved.lastGood
-	w.coverage["rollback: refused for "+string(why.Reason)]++
-	lacksManifests := why.Reason == hooks.ReasonNoRevision && (w.recordRestored || !good.hadSteps)
-	foreign := why.Reason == hooks.ReasonNotOwned && (w.meddled || w.misled)
-	empty := why.Object.Name == "" && !op.allowEmpty && !slices.ContainsFunc(good.items, func(it *item) bool { return !it.isHook() })
-	w.require(lacksManifests || foreign || empty, rollsBack, "nothing explains the refusal of the rollback: %v", why)
 }
 
 // stepOnAfterRollback has the host come back with the manifests that failed, as a controller does, perhaps to find an object missing.

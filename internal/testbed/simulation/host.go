@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // engine is the code under test, wired to a driver's client, clock and store.
@@ -44,15 +45,15 @@ func (w *world) carryOut(op *operation) {
 	if !w.engine.prepare(op) {
 		return
 	}
-	ended := w.drive(request{op: op})
+	ended, outcomes := w.drive(request{op: op}), outcomeChecker{w.ledger}
 	if !ended {
 		w.promise = nil
 	} else {
-		w.checkRolledBack(op)
+		outcomes.checkRolledBack(op)
 		w.stepOnAfterRollback(op)
 	}
 	failed := w.saved.attempt != nil && (w.saved.Outcome != hooks.Succeeded || w.saved.attempt.undoes == op)
-	if w.checkPromise(op); ended && failed && (op.retry || w.inheritsFailure(op)) {
+	if outcomes.checkPromise(op); ended && failed && (op.retry || w.inheritsFailure(op)) {
 		w.cluster.Advance(pick(w.dice, 0, 0, 30*time.Second))
 		w.note("host: retry")
 		w.script(op, nil)
@@ -164,22 +165,22 @@ func (d *driver) work() (finished bool) {
 	switch {
 	case d.rival:
 	case err != nil || d.dead:
-		d.require(d.dead || d.refused || d.disturbed || d.isStale(), honestOutcome, "an undisturbed step returned the error %v", err)
+		d.require(d.dead || d.refused || d.disturbed || d.evidence().isStale(), honestOutcome, "an undisturbed step returned the error %v", err)
 		if !d.dead {
-			d.uncountRefusals()
+			callChecker{d.evidence()}.uncountRefusals()
 		}
 		d.pass(0, time.Duration(d.IntN(3))*time.Second)
 	case next > 0:
 		d.rest(next)
 	default:
-		return !d.isStale()
+		return !d.evidence().isStale()
 	}
 	return false
 }
 
 // rest waits as the engine asked. Hosts come back late, which also saves steps.
 func (d *driver) rest(asked time.Duration) {
-	d.checkRest(asked)
+	causeChecker{d.evidence()}.checkRest(asked)
 	var late time.Duration
 	if asked > time.Millisecond {
 		late = max(0, time.Second-asked) + pick(d.dice, 0, 0, asked)
@@ -196,4 +197,30 @@ func (w *world) pass(asked, late time.Duration) {
 	if a := w.saved.attempt; a != nil {
 		a.unattended += late
 	}
+}
+
+// repeatFinished asks for a finished operation once more, which must write nothing.
+func (w *world) repeatFinished(op *operation) {
+	// A supporting hook of another operation that should have stayed comes back only with a repair.
+	if w.throughApply && slices.ContainsFunc(ofSync(op.items), func(it *item) bool {
+		return it.isHook() && !it.isWorkload() && len(it.phases(w.saved.Operation)) == 0 && !w.current(hooks.Ref{Kind: it.kind, Namespace: it.namespace, Name: it.name}).isPresent()
+	}) {
+		w.drive(request{op: op})
+	}
+	w.note("host: the same again")
+	w.driftHarmlessly()
+	w.cluster.ResetCalls()
+	version := w.saved.version
+	w.drive(request{op: op})
+	w.require(len(w.cluster.Writes()) == 0 && w.saved.version == version, onlyWhatIsAsked, "repeating a finished revision wrote %v and saved %d times", w.cluster.Writes(), w.saved.version-version)
+}
+
+// isQuiet reports that nothing but the engine will change what a preview has seen.
+func (w *world) isQuiet() bool {
+	inFlux := slices.ContainsFunc(w.living(), func(l *life) bool {
+		_, expires := object.ExpiresAfter(l.obj)
+		return expires || l.isTerminating() || l.isLivePod() && l.workload().isWorkload()
+	})
+	ended := w.saved.attempt == nil || w.saved.Outcome != ""
+	return !w.now.meddling && !w.now.rivals && !w.now.staleReads && len(w.paused) == 0 && !inFlux && ended
 }

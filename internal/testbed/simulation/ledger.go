@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,116 +11,52 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// life is the ground truth about one object, from its creation on.
-type life struct {
-	// id is the object's item, or its own name if it has none.
-	id
-	ref  hooks.Ref
-	uid  types.UID
-	obj  *unstructured.Unstructured
-	gone bool
+// ledger is the ground truth of one play. The world writes it, and the checkers judge by it.
+// It holds neither dice nor the cluster, so a check cannot change the course of a play.
+type ledger struct {
+	*scenario
+	*verdict
 
-	// slot is what the engine last wrote it for; nil if the engine never did.
-	slot *slot
-	// job is the Job that made this pod.
-	job *life
-	// stray says that a driver created it after its state had been replaced.
-	stray bool
-	// creator is the driver that made it, until that driver saves its step.
-	creator *driver
-	// released says that it was spared when its release was deleted.
-	released bool
-	// restored says that it came from a backup, and showsRestore that the record then held a UID to compare its own with.
-	restored, showsRestore bool
-	// disturbed says that someone other than the engine deleted it, its pod or its container.
-	disturbed bool
-	// presumed says that an ordinary Job's run succeeded without waiting for it, and seenFailed that a saved step found it failed.
-	presumed, seenFailed bool
-	// paused says that someone else suspended or resumed it.
-	paused            bool
-	succeeded, failed bool
+	lives    []*life
+	attempts []*attempt
+	// saved is what the host's store holds, and ended the last state with an outcome.
+	saved snapshot
+	ended hooks.State
+	shelf shelf
+	// succeededPreHooks are those whose success has been saved since the revision last changed.
+	succeededPreHooks []id
+	// promise is the preview of the present operation, if it must hold.
+	promise *promise
+
+	hadOutage bool
+	// lostContact says that some call has got a false answer.
+	lostContact bool
+	// meddled says that someone else has acted on the cluster.
+	meddled bool
+	// recordRestored says that the record has been put back from a backup.
+	recordRestored bool
+	// misled says that some read has been stale, which the contract of a Getter forbids.
+	misled bool
 }
 
-func (l *life) String() string { return l.ref.String() }
-
-func (l *life) isTerminating() bool {
-	return object.Field(l.obj.Object, "metadata", "deletionTimestamp") != nil
+// snapshot is one saved state.
+type snapshot struct {
+	hooks.State
+	version int
+	attempt *attempt
+	// record is what package apply stored, if it is the engine.
+	record *record
+	// lastGood is the last sync that this state knows to have succeeded.
+	lastGood *attempt
 }
-
-func (l *life) isPresent() bool { return l != nil && !l.gone && !l.isTerminating() }
-
-func (l *life) isOurs() bool {
-	return object.Annotation(l.obj, object.OwnerAnnotation) == owner.String()
-}
-
-func (l *life) isKept() bool { return l.obj.GetAnnotations()["helm.sh/resource-policy"] != "" }
-
-func (l *life) hasFinalizer(name string) bool { return slices.Contains(l.obj.GetFinalizers(), name) }
-
-func (l *life) carries(it *item) bool {
-	return l.isPresent() && l.slot != nil && object.Annotation(l.obj, versionAnnotation) == strconv.Itoa(it.version)
-}
-
-func (l *life) holds(condition string) bool {
-	return slices.ContainsFunc(object.Maps(l.obj.Object, "status", "conditions"), func(c fields) bool {
-		return c["type"] == condition && c["status"] == "True"
-	})
-}
-
-func (l *life) phase() string { return object.String(l.obj.Object, "status", "phase") }
-
-func (l *life) isObserved() bool {
-	observed, _ := object.Int(l.obj.Object, "status", "observedGeneration")
-	return observed == l.obj.GetGeneration()
-}
-
-// isHealthy knows only the statuses that the in-memory cluster writes.
-func (l *life) isHealthy() bool {
-	if !l.isPresent() {
-		return false
-	}
-	switch l.kind {
-	case "Job":
-		return l.succeeded
-	case "Deployment":
-		return l.isObserved() && l.holds("Available")
-	case "Widget":
-		return l.isObserved() && l.holds("Ready")
-	case "PersistentVolumeClaim":
-		return l.phase() == "Bound"
-	case "CustomResourceDefinition":
-		return l.holds("Established")
-	}
-	return true
-}
-
-// hasFailedForGood reports a failure that no waiting can change.
-func (l *life) hasFailedForGood() bool {
-	if l.kind == "Deployment" {
-		return l.isObserved() && !l.holds("Progressing")
-	}
-	return l.failed || l.isObserved() && l.holds("Stalled")
-}
-
-// mayRun reports a Job that is not suspended or a Pod without a gate.
-func mayRun(obj *unstructured.Unstructured) bool {
-	return obj != nil && !object.Bool(obj.Object, "spec", "suspend") && len(object.Maps(obj.Object, "spec", "schedulingGates")) == 0
-}
-
-func (l *life) isLivePod() bool {
-	return l.kind == "Pod" && !l.gone && mayRun(l.obj) && l.phase() != "Succeeded" && l.phase() != "Failed"
-}
-
-// workload returns the Job of a pod, or the pod itself.
-func (l *life) workload() *life { return cmp.Or(l.job, l) }
 
 // living returns the objects that exist, oldest first.
-func (w *world) living() []*life {
-	return slices.DeleteFunc(slices.Clone(w.lives), func(l *life) bool { return l.gone })
+func (t *ledger) living() []*life {
+	return slices.DeleteFunc(slices.Clone(t.lives), func(l *life) bool { return l.gone })
 }
 
-func (w *world) lifeOf(uid types.UID) *life {
-	for _, l := range w.lives {
+func (t *ledger) lifeOf(uid types.UID) *life {
+	for _, l := range t.lives {
 		if l.uid == uid {
 			return l
 		}
@@ -130,8 +65,8 @@ func (w *world) lifeOf(uid types.UID) *life {
 }
 
 // current returns the object that bears a name now, or nil.
-func (w *world) current(ref hooks.Ref) *life {
-	for _, l := range w.lives {
+func (t *ledger) current(ref hooks.Ref) *life {
+	for _, l := range t.lives {
 		if !l.gone && idOf(l.ref) == idOf(ref) {
 			return l
 		}
@@ -139,59 +74,63 @@ func (w *world) current(ref hooks.Ref) *life {
 	return nil
 }
 
-func (w *world) livePodsOf(workload *life) bool {
-	return slices.ContainsFunc(w.lives, func(l *life) bool { return l.workload() == workload && l.isLivePod() })
+func (t *ledger) livePodsOf(workload *life) bool {
+	return slices.ContainsFunc(t.lives, func(l *life) bool { return l.workload() == workload && l.isLivePod() })
 }
 
-// observe is told of every change in the cluster.
-func (w *world) observe(before, after *unstructured.Unstructured) {
-	obj := cmp.Or(after, before)
-	l := w.lifeOf(obj.GetUID())
-	if l == nil {
-		l = w.newLife(obj)
-	}
-	w.versions = append(w.versions, version{l.ref, before, w.cluster.Now()})
-	wasLive, wasPresent := before != nil && l.isLivePod(), l.isPresent()
-	if w.caller != nil {
-		w.checkChange(w.caller, l, before, after)
-	}
-	l.obj, l.gone = obj, after == nil
-	if w.caller == nil && wasPresent && !l.isPresent() {
-		w.note("cluster: %s is deleted", l)
-	}
-	if l.isWorkload() && !l.succeeded && !l.failed {
-		w.noticeResult(l)
-	}
-	if !wasLive && l.isLivePod() {
-		w.checkNoOverlap(l)
-	}
-	for _, a := range w.attempts {
-		a.notice(l)
-	}
-}
-
-func (w *world) newLife(obj *unstructured.Unstructured) *life {
+func (t *ledger) newLife(obj *unstructured.Unstructured) *life {
 	l := &life{ref: hooks.RefOf(obj), uid: obj.GetUID(), obj: obj}
 	l.id = idOf(l.ref)
 	l.name = cmp.Or(object.Annotation(obj, itemAnnotation), l.name)
-	if i := slices.IndexFunc(w.lives, func(earlier *life) bool { return earlier.ref == l.ref }); i >= 0 {
-		l.id = w.lives[i].id
+	if i := slices.IndexFunc(t.lives, func(earlier *life) bool { return earlier.ref == l.ref }); i >= 0 {
+		l.id = t.lives[i].id
 	}
 	if owners := obj.GetOwnerReferences(); l.kind == "Pod" && len(owners) > 0 && owners[0].Kind == "Job" {
-		l.job = w.lifeOf(owners[0].UID)
+		l.job = t.lifeOf(owners[0].UID)
 	}
-	if w.lives = append(w.lives, l); l.isQueued() {
-		w.enqueue(l)
-	}
+	t.lives = append(t.lives, l)
 	return l
 }
 
-func (w *world) noticeResult(l *life) {
+func (t *ledger) noticeResult(l *life) {
 	l.succeeded, l.failed = l.holds("Complete") || l.phase() == "Succeeded", l.holds("Failed") || l.phase() == "Failed"
 	if l.job == nil && (l.succeeded || l.failed) {
-		w.note("cluster: %s has finished, success=%t", l, l.succeeded)
+		t.note("cluster: %s has finished, success=%t", l, l.succeeded)
 	}
 	if l.succeeded && l.slot != nil && l.slot.isHook() {
 		l.slot.succeeded = true
 	}
+}
+
+func (t *ledger) claimOwnedBy(l *life) *life {
+	for _, claim := range t.living() {
+		if owners := claim.obj.GetOwnerReferences(); claim.holdsData() && claim.isPresent() && len(owners) > 0 && owners[0].UID == l.uid {
+			return claim
+		}
+	}
+	return nil
+}
+
+// hasExpired reports an ordinary Job that has run in this version, and so need not run again.
+// One that went while nobody watched counts, since to repeat its work would be worse than not to know.
+func (t *ledger) hasExpired(it *item) bool {
+	return slices.ContainsFunc(t.lives, func(l *life) bool {
+		return l.id == it.id && l.slot != nil && l.slot.version == it.version &&
+			(l.succeeded || l.presumed && !l.seenFailed && !t.current(l.ref).isPresent())
+	})
+}
+
+func (t *ledger) isGuarded(op *operation) bool {
+	return t.historyPolicy.RollbackOnFailure && op.applies() && op.fromHistory == nil && op.undoes == nil
+}
+
+// owesRollback reports whether the saved run is a failure of op that has a revision to return to.
+func (t *ledger) owesRollback(op *operation) bool {
+	a, good := t.saved.attempt, t.saved.lastGood
+	return t.isGuarded(op) && a != nil && a.operation == op && t.saved.Outcome == hooks.Failed && !a.repair &&
+		good != nil && !sameItems(ofSync(good.items), ofSync(a.items))
+}
+
+func isSpared(state hooks.State, l *life) bool {
+	return slices.ContainsFunc(state.Spared, func(why hooks.Diagnosis) bool { return idOf(why.Object) == idOf(l.ref) })
 }

@@ -3,10 +3,8 @@ package simulation
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -58,17 +56,17 @@ func (e *machineEngine) checkPlan(op *operation, plan *hooks.Plan, manifests []*
 	again, err := hooks.NewPlan(shuffled, op.kind, opts)
 	e.require(err == nil && again.Revision() == plan.Revision() && reflect.DeepEqual(again.Stages(), plan.Stages()), withinPlan, "shuffling the manifests changed the plan")
 	e.require(reflect.DeepEqual(manifests, manifestsOf(op.items)), withinPlan, "planning changed the manifests")
-	e.checkAccounted(op, plan)
+	planChecker{e.verdict}.checkAccounted(op, plan)
 
 	victim := e.IntN(len(manifests))
 	spoiled := slices.Clone(manifests)
 	spoiled[victim] = e.spoil(manifests[victim])
 	other, err := hooks.NewPlan(spoiled, op.kind, opts)
 	if err != nil {
-		e.checkRejection(err, op.items[victim])
+		planChecker{e.verdict}.checkRejection(err, op.items[victim])
 		return
 	}
-	e.checkAccounted(op, other)
+	planChecker{e.verdict}.checkAccounted(op, other)
 	e.require(other.Revision() != plan.Revision(), onlyWhatIsAsked, "a change to %s left the revision as it was", op.items[victim].id)
 }
 
@@ -80,30 +78,10 @@ func (w *world) spoil(obj *unstructured.Unstructured) *unstructured.Unstructured
 	return object.With(obj, value, "metadata", "annotations", key)
 }
 
-func (w *world) checkRejection(err error, culprit *item) {
-	var why *hooks.Diagnosis
-	w.require(errors.As(err, &why) && strings.HasPrefix(why.Object.Name, culprit.name), nothingDropped, "the rejection does not name %s: %v", culprit.id, err)
-}
-
-func (w *world) checkAccounted(op *operation, plan *hooks.Plan) {
-	var mentioned []hooks.Ref
-	for _, stage := range plan.Stages() {
-		for _, task := range stage.Tasks {
-			mentioned = append(mentioned, task.Object)
-		}
-	}
-	for _, why := range plan.Skipped() {
-		mentioned = append(mentioned, why.Object)
-	}
-	for _, it := range op.items {
-		w.require(slices.ContainsFunc(mentioned, it.names), nothingDropped, "the plan neither holds nor skips %s", it.id)
-	}
-}
-
 func (e *machineEngine) machine(d *driver) hooks.Machine {
 	return hooks.Machine{
 		Applier: d, Deleter: d, Getter: d, Clock: d, Owner: owner, Policy: e.policy,
-		Timeouts: d.op.timeouts(), Retry: retries, PollInterval: pollInterval, Concurrency: 1, OnEvent: d.checkEvent,
+		Timeouts: d.op.timeouts(), Retry: retries, PollInterval: pollInterval, Concurrency: 1, OnEvent: callChecker{d.evidence()}.checkEvent,
 	}
 }
 

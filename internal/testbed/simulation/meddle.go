@@ -181,3 +181,28 @@ func (w *world) stopFaults() {
 		}
 	}
 }
+
+// drift has someone edit an ignored field and one that is not.
+func (w *world) drift() {
+	w.driftHarmlessly()
+	for _, l := range w.living() {
+		if l.kind == "Widget" && l.slot != nil && w.percent(50) {
+			w.did("drift", "edit the spec of %s", l)
+			w.edit(l, int64(-1), "spec", "version")
+		}
+	}
+}
+
+// driftHarmlessly changes only status and ignored fields.
+func (w *world) driftHarmlessly() {
+	for _, l := range w.living() {
+		switch {
+		case l.slot == nil || l.slot.isHook():
+		case l.kind == "ConfigMap":
+			w.edit(l, "edited", "data", "version")
+		case l.kind == "Widget" && l.obj.Object["status"] != nil:
+			// A first status would not be harmless: with no condition in it, it reads as a controller's word that all is well.
+			w.edit(l, "fine", "status", "mood")
+		}
+	}
+}

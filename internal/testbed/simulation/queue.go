@@ -20,7 +20,7 @@ func (w *world) enqueue(l *life) {
 		s := l.slot
 		// A Job that ran and was deleted before its UID could be saved leaves no trace.
 		w.require(s.started == nil || w.misled || s.started.disturbed, atMostOnce, "%s was started twice", s)
-		w.checkNotRepeated(s)
+		startChecker{w.ledger}.checkNotRepeated(s)
 		s.started, s.awaitedSince = l, w.cluster.Now()
 		w.edit(l, false, "spec", "suspend")
 	})

@@ -64,7 +64,7 @@ func (e *releaseEngine) release(r request) apply.Release {
 		Name: owner.Name, Namespace: owner.Namespace, Objects: e.manifests[r.op], Ignore: rules,
 		RequestID: fmt.Sprint(slices.Index(e.operations, r.op), r.retry != nil),
 		Prune:     r.op.prune, AllowEmpty: r.op.allowEmpty, NoWait: r.op.noWait, SkipHooks: hooks.SkipHooks{All: r.op.skipHooks},
-		Policy: e.policy, Timeouts: r.op.timeouts(), OnEvent: func(event hooks.Event) { e.active.checkEvent(event) },
+		Policy: e.policy, Timeouts: r.op.timeouts(), OnEvent: func(event hooks.Event) { callChecker{e.active.evidence()}.checkEvent(event) },
 	}
 	release.History = e.historyPolicy
 	if r.op.kind == hooks.Rollback {
@@ -96,7 +96,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	preview, err := call(ctx, release)
 	// While the rollback of these manifests is owed, the preview shows that.
 	if preview.Plan != nil && (op.kind == hooks.Rollback || preview.Plan.Operation() != hooks.Rollback || e.saved.record.History.Setback == nil) {
-		e.checkAccounted(op, preview.Plan)
+		planChecker{e.verdict}.checkAccounted(op, preview.Plan)
 	}
 	if quiet && err == nil {
 		e.promise = newPromise(preview)
@@ -107,7 +107,7 @@ func (e *releaseEngine) prepare(op *operation) bool {
 	release.Objects[victim] = e.spoil(release.Objects[victim])
 	if _, err := hooks.NewPlan(release.Objects, hooks.Install, hooks.PlanOptions{}); err != nil {
 		if _, _, err = e.engineOf(d).StepSync(ctx, release); !d.disturbed && !d.dead {
-			e.checkRejection(err, op.items[victim])
+			planChecker{e.verdict}.checkRejection(err, op.items[victim])
 		}
 	}
 	return true
@@ -125,7 +125,7 @@ func (e *releaseEngine) step(ctx context.Context, d *driver) (next time.Duration
 		call = d.op.fromHistory.step(engine)
 	}
 	report, next, err := call(ctx, release)
-	d.checkUpToDate(report)
+	callChecker{d.evidence()}.checkUpToDate(report)
 	return d.afterCachedStep(next, err), e.unlessRefused(d, err)
 }
 
@@ -141,7 +141,7 @@ func (e *releaseEngine) run(ctx context.Context, d *driver) error {
 		call = d.op.fromHistory.run(engine)
 	}
 	report, err := call(ctx, release)
-	d.checkUpToDate(report)
+	callChecker{d.evidence()}.checkUpToDate(report)
 	if report.Outcome == "" && report.Rollback != nil {
 		if why := refusalOfRollback(err); why != nil {
 			return e.unlessRefused(d, why)
@@ -164,12 +164,6 @@ func refusalOfRollback(err error) *hooks.Diagnosis {
 		return nil
 	}
 	return why
-}
-
-func (d *driver) checkUpToDate(report apply.Report) {
-	if report.UpToDate && !d.overtaken && !d.cancel {
-		d.require(!d.wrote, doesWhatItShowed, "a call that had nothing to do has written")
-	}
 }
 
 func (e *releaseEngine) cancel(ctx context.Context, d *driver, release apply.Release) error {
@@ -196,8 +190,6 @@ func (e *releaseEngine) unlessRefused(d *driver, err error) error {
 	e.require(!d.op.final, converges, "the final %s was refused: %v", d.op.kind, err)
 	return nil
 }
-
-func (e *releaseEngine) Now() time.Time { return e.cluster.Now() }
 
 func (e *releaseEngine) After(delay time.Duration) <-chan time.Time { return e.active.After(delay) }
 
@@ -244,7 +236,7 @@ func (e *releaseEngine) Load(_ context.Context, key types.NamespacedName) (apply
 	if err := d.falseAnswerOfStore(applytest.Get); err != nil {
 		return apply.Record{}, err
 	}
-	if d.loaded && d.isStale() {
+	if d.loaded && d.evidence().isStale() {
 		d.given, d.overtaken = e.saved, true
 	}
 	d.loaded = true
@@ -304,32 +296,4 @@ func (e *releaseEngine) swap(version string, state hooks.State, r *record) error
 		return apierrors.NewConflict(schema.GroupResource{Resource: "record"}, owner.Name, err)
 	}
 	return err
-}
-
-// checkRecord asks that a record cover what the engine has created, or that what outlives the record was spared.
-func (d *driver) checkRecord(next *record) {
-	for _, l := range d.living() {
-		switch {
-		case l.slot == nil || l.stray || l.released || !l.isPresent():
-		case next != nil:
-			d.require(next.lists(l) || d.misled, inventoryCovers, "the saved inventory lacks %s", l)
-		default:
-			d.require(d.isSpared(d.saved.State, l) || d.misled, inventoryCovers, "the record was deleted, and %s is neither gone nor reported", l)
-			l.released = true
-		}
-	}
-}
-
-// driftHarmlessly changes only status and ignored fields.
-func (w *world) driftHarmlessly() {
-	for _, l := range w.living() {
-		switch {
-		case l.slot == nil || l.slot.isHook():
-		case l.kind == "ConfigMap":
-			w.edit(l, "edited", "data", "version")
-		case l.kind == "Widget" && l.obj.Object["status"] != nil:
-			// A first status would not be harmless: with no condition in it, it reads as a controller's word that all is well.
-			w.edit(l, "fine", "status", "mood")
-		}
-	}
 }

@@ -5,8 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/keelson-sdk/keelson/hooks"
 )
 
 // mishap is what befalls a release between two operations.
@@ -76,16 +74,4 @@ func (w *world) restoreObjects(ours []*life) {
 			twin.showsRestore = w.saved.record.holdsUIDFor(l)
 		}
 	}
-}
-
-// checkSpared asks that a restore keep no prune from its work. One object alone shows no restore.
-func (d *driver) checkSpared(why hooks.Diagnosis) {
-	l := d.current(why.Object)
-	if why.Reason != hooks.ReasonNotOwned || l == nil || !l.restored || l.released || d.meddled || d.misled || d.recordRestored {
-		return
-	}
-	restored := slices.DeleteFunc(d.living(), func(other *life) bool {
-		return !other.showsRestore || other.namespace != l.namespace || other.slot.isHook() || other.stray || other.released
-	})
-	d.require(len(restored) < 2 || d.saved.Run > 0 && d.ended.Outcome != hooks.Succeeded, converges, "%s was restored with the rest, and is spared", l)
 }

@@ -20,30 +20,30 @@ type sighting struct {
 }
 
 // show takes note of what a read returns. It does not count for an object that the run has written, which must itself become healthy.
-func (d *driver) show(objects ...*unstructured.Unstructured) {
+func (e evidence) show(objects ...*unstructured.Unstructured) {
 	for _, obj := range objects {
 		if obj == nil {
 			continue
 		}
-		known := d.lifeOf(obj.GetUID())
+		known := e.lifeOf(obj.GetUID())
 		if known == nil {
 			continue
 		}
-		seen := sighting{*known, d.Now()}
+		seen := sighting{*known, e.Now()}
 		seen.obj, seen.gone = obj, false
-		d.surveyed = append(d.surveyed, seen)
-		isRunsOwn := func(l *life) bool { return l.id == known.id && l.slot != nil && l.slot.attempt == d.given.attempt }
-		if a := d.given.attempt; a != nil && d.misled && !slices.ContainsFunc(d.lives, isRunsOwn) {
+		e.surveyed = append(e.surveyed, seen)
+		isRunsOwn := func(l *life) bool { return l.id == known.id && l.slot != nil && l.slot.attempt == e.given.attempt }
+		if a := e.given.attempt; a != nil && e.misled && !slices.ContainsFunc(e.lives, isRunsOwn) {
 			a.notice(&seen.life)
 		}
 	}
 }
 
 // creditSurvey lets a blocking call's new run rest on the reads that it has just made.
-func (d *driver) creditSurvey(a *attempt) {
-	for i, seen := range d.surveyed {
-		if d.blocking && d.Now().Sub(seen.at) <= longestTrust {
-			a.notice(&d.surveyed[i].life)
+func (e evidence) creditSurvey(a *attempt) {
+	for i, seen := range e.surveyed {
+		if e.blocking && e.Now().Sub(seen.at) <= longestTrust {
+			a.notice(&e.surveyed[i].life)
 		}
 	}
 }

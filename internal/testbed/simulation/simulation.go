@@ -50,8 +50,9 @@ func Run(seed uint64, coverage Coverage) *Violation {
 }
 
 func newWorld(s *scenario, seed uint64, now weather, coverage Coverage) *world {
-	w := &world{scenario: s, dice: newDice(seed, 1), now: now, cluster: applytest.New(home), coverage: coverage}
-	w.start, w.shelf.parts = w.cluster.Now(), map[string]shelved{}
+	cluster := applytest.New(home)
+	truth := &ledger{scenario: s, verdict: newVerdict(cluster, coverage), shelf: shelf{parts: map[string]shelved{}}}
+	w := &world{ledger: truth, dice: newDice(seed, 1), now: now, cluster: cluster}
 	if s.throughApply {
 		w.engine = newReleaseEngine(w)
 	} else {
@@ -84,6 +85,7 @@ type result struct {
 
 func (w *world) play(expected []result) (results []result) {
 	defer w.dismissPaused()
+	outcomes := outcomeChecker{w.ledger}
 	for i, op := range w.operations {
 		if w.turn = i; op.final {
 			w.stopFaults()
@@ -92,14 +94,14 @@ func (w *world) play(expected []result) (results []result) {
 		if w.violation != nil {
 			return nil
 		}
-		if op.final {
-			w.checkConverged(op)
+		if op.final && outcomes.checkConverged(op) {
+			w.repeatFinished(op)
 		}
 		if w.twinned {
 			results = append(results, w.settledResult())
 		}
 		if i < len(expected) {
-			expected = w.checkAgainstTwin(results[i], expected, i)
+			expected = outcomes.checkAgainstTwin(results[i], expected, i)
 		}
 	}
 	return results
@@ -115,17 +117,4 @@ func (w *world) settledResult() result {
 	}
 	slices.Sort(r.objects)
 	return r
-}
-
-// checkAgainstTwin returns the results that are still to be compared. After a
-// failure there are none: which of the hooks that start together had started by
-// then is a matter of timing.
-func (w *world) checkAgainstTwin(got result, expected []result, i int) []result {
-	w.require(got.outcome == expected[i].outcome, finalIsFinal, "the outcome is %s, and %s without faults", got.outcome, expected[i].outcome)
-	raced := slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.raced })
-	if raced {
-		return nil
-	}
-	w.require(slices.Equal(got.objects, expected[i].objects), finalIsFinal, "the cluster holds %v, and %v without faults", got.objects, expected[i].objects)
-	return expected
 }

@@ -1,14 +1,13 @@
 package simulation
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/apply/applytest"
-	"github.com/keelson-sdk/keelson/hooks"
 )
 
 // Deadlines are short, since every poll of a wait costs real time.
@@ -27,9 +26,9 @@ const (
 
 var owner = types.NamespacedName{Namespace: home, Name: "shop"}
 
-// world is one simulation in progress. Only one goroutine uses it at a time.
+// world plays one scenario: it is the host, the other users of the cluster, and chance. Only one goroutine uses it at a time.
 type world struct {
-	*scenario
+	*ledger
 	dice
 	// now is the weather at present: the scenario's, until the faults stop.
 	now     weather
@@ -38,21 +37,14 @@ type world struct {
 	// cache is nil unless the engine has one.
 	cache *laggingCache
 
-	// The ground truth.
-	lives    []*life
+	// versions are what stale reads are drawn from, and history holds the states that the store has held.
 	versions []version
-	attempts []*attempt
+	history  []snapshot
+
 	// caller is the driver whose call the cluster is serving, if any.
 	caller *driver
 	// active is the driver that is running.
-	active *driver
-	// ended is the last state with an outcome.
-	ended hooks.State
-
-	// saved is what the host's store holds, and history what it has held.
-	saved   snapshot
-	history []snapshot
-	shelf   shelf
+	active  *driver
 	paused  []*pausedDriver
 	drivers int
 	// midStep is set while others act between two calls of one step.
@@ -65,52 +57,10 @@ type world struct {
 	// faultsLeft bounds the faults of one operation, so that it can get somewhere.
 	faultsLeft  int
 	outageUntil time.Time
-	hadOutage   bool
-	// lostContact says that some call has got a false answer, and inBurst that the last one did.
-	lostContact, inBurst bool
-	// meddled says that someone else has acted on the cluster.
-	meddled bool
-	// recordRestored says that the record has been put back from a backup.
-	recordRestored bool
-	// succeededPreHooks are those whose success has been saved since the revision last changed.
-	succeededPreHooks []id
-	// promise is the preview of the present operation, if it must hold.
-	promise *promise
-	// misled says that some read has been stale, which the contract of a Getter forbids.
-	misled bool
+	// inBurst says that the last call got a false answer.
+	inBurst bool
 	// undo holds what takes back the lasting acts of meddlers.
 	undo []func()
-
-	start      time.Time
-	transcript []line
-	violation  *Violation
-	coverage   Coverage
-}
-
-// line is formatted only if the transcript is read.
-type line struct {
-	at     time.Time
-	format string
-	args   []any
-}
-
-func (w *world) note(format string, args ...any) {
-	if w.violation == nil {
-		w.transcript = append(w.transcript, line{w.cluster.Now(), format, args})
-	}
-}
-
-// require records the first invariant that does not hold.
-func (w *world) require(holds bool, rule invariant, format string, args ...any) {
-	w.coverage[string(rule)]++
-	if holds || w.violation != nil {
-		return
-	}
-	var transcript strings.Builder
-	for _, l := range w.transcript {
-		fmt.Fprintf(&transcript, "%8.3fs  %s\n", l.at.Sub(w.start).Seconds(), fmt.Sprintf(l.format, l.args...))
-	}
-	w.violation = &Violation{Invariant: string(rule), Detail: fmt.Sprintf(format, args...), Transcript: transcript.String()}
 }
 
 // fault reports whether a fault of some kind strikes now, with a chance in thousandths.
@@ -126,13 +76,31 @@ func (w *world) fault(possible bool, perMille int, name string) bool {
 	return true
 }
 
-// snapshot is one saved state.
-type snapshot struct {
-	hooks.State
-	version int
-	attempt *attempt
-	// record is what package apply stored, if it is the engine.
-	record *record
-	// lastGood is the last sync that this state knows to have succeeded.
-	lastGood *attempt
+// observe is told of every change in the cluster.
+func (w *world) observe(before, after *unstructured.Unstructured) {
+	obj := cmp.Or(after, before)
+	l := w.lifeOf(obj.GetUID())
+	if l == nil {
+		if l = w.newLife(obj); l.isQueued() {
+			w.enqueue(l)
+		}
+	}
+	w.versions = append(w.versions, version{l.ref, before, w.cluster.Now()})
+	wasLive, wasPresent := before != nil && l.isLivePod(), l.isPresent()
+	if w.caller != nil {
+		writeChecker{w.caller.evidence()}.checkChange(l, before, after)
+	}
+	l.obj, l.gone = obj, after == nil
+	if w.caller == nil && wasPresent && !l.isPresent() {
+		w.note("cluster: %s is deleted", l)
+	}
+	if l.isWorkload() && !l.succeeded && !l.failed {
+		w.noticeResult(l)
+	}
+	if !wasLive && l.isLivePod() {
+		startChecker{w.ledger}.checkNoOverlap(l)
+	}
+	for _, a := range w.attempts {
+		a.notice(l)
+	}
 }

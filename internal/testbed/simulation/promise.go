@@ -11,7 +11,6 @@ import (
 	"github.com/keelson-sdk/keelson/apply"
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // promise is a preview, and what the sync after it has done so far. Both are
@@ -21,27 +20,6 @@ type promise struct {
 	done  []string
 	// before and after hold each field that the engine has changed, as it first and last was.
 	before, after map[string]string
-}
-
-// isQuiet reports that nothing but the engine will change what a preview has seen.
-func (w *world) isQuiet() bool {
-	inFlux := slices.ContainsFunc(w.living(), func(l *life) bool {
-		_, expires := object.ExpiresAfter(l.obj)
-		return expires || l.isTerminating() || l.isLivePod() && l.workload().isWorkload()
-	})
-	ended := w.saved.attempt == nil || w.saved.Outcome != ""
-	return !w.now.meddling && !w.now.rivals && !w.now.staleReads && len(w.paused) == 0 && !inFlux && ended
-}
-
-// drift has someone edit an ignored field and one that is not.
-func (w *world) drift() {
-	w.driftHarmlessly()
-	for _, l := range w.living() {
-		if l.kind == "Widget" && l.slot != nil && w.percent(50) {
-			w.did("drift", "edit the spec of %s", l)
-			w.edit(l, int64(-1), "spec", "version")
-		}
-	}
 }
 
 func newPromise(preview apply.Preview) *promise {
@@ -94,22 +72,6 @@ func (p *promise) note(l *life, deleted bool, before, after *unstructured.Unstru
 			p.after[field] = updated[field]
 		}
 	}
-}
-
-// checkPromise compares a sync that has succeeded with its preview.
-func (w *world) checkPromise(op *operation) {
-	p := w.promise
-	if w.promise = nil; p == nil || w.saved.Outcome != hooks.Succeeded || w.saved.attempt == nil {
-		return
-	}
-	// A preview lists no hook's object, and so not one that takes the place of an ordinary object either.
-	ofHook := func(deed string) bool {
-		return slices.ContainsFunc(op.items, func(it *item) bool { return it.isHook() && deed == fmt.Sprint("delete ", it.id) })
-	}
-	done := slices.DeleteFunc(slices.Concat(p.done, fieldChanges(p.before, p.after)), ofHook)
-	slices.Sort(done)
-	slices.Sort(p.shown)
-	w.require(slices.Equal(done, p.shown), doesWhatItShowed, "the preview showed %q, and the sync did %q", p.shown, done)
 }
 
 func changedFields(before, after map[string]string) []string {
