@@ -61,6 +61,10 @@ func (d *driver) After(delay time.Duration) <-chan time.Time {
 		d.dead = true
 		d.kill()
 	}
+	if d.dead {
+		// If the time were up as well, a select could choose it over the canceled context.
+		return nil
+	}
 	fired := make(chan time.Time, 1)
 	fired <- d.Now()
 	return fired

@@ -9,7 +9,10 @@
 package simulation
 
 import (
+	cryptorand "crypto/rand"
+	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -29,7 +32,9 @@ type Violation struct {
 type Coverage map[string]int
 
 // Run plays the scenario of one seed and adds to coverage. It returns the first violation, or nil.
+// It replaces the process's source of random bytes meanwhile, so nothing else may run beside it.
 func Run(seed uint64, coverage Coverage) *Violation {
+	defer seedRandomBytes(seed)()
 	s := newScenario(seed)
 	var expected []result
 	if s.twinned {
@@ -47,6 +52,16 @@ func Run(seed uint64, coverage Coverage) *Violation {
 	}
 	// Every tenth seed also plays a release of objects that depend on each other.
 	return playGraph(seed, coverage)
+}
+
+// seedRandomBytes makes the seed decide the engine's random names too. Objects
+// are taken in the order of their names, so a play would otherwise not repeat.
+func seedRandomBytes(seed uint64) (restore func()) {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	usual := cryptorand.Reader
+	cryptorand.Reader = rand.NewChaCha8(key)
+	return func() { cryptorand.Reader = usual }
 }
 
 func newWorld(s *scenario, seed uint64, now weather, coverage Coverage) *world {

@@ -3,11 +3,9 @@ package simulation_test
 import (
 	"maps"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"sync"
 	"testing"
 
 	"github.com/keelson-sdk/keelson/internal/testbed/simulation"
@@ -50,33 +48,13 @@ func TestInvariantsHold(t *testing.T) {
 
 func play(first, count uint64) (map[uint64]*simulation.Violation, simulation.Coverage) {
 	const mostViolations = 200
-	var (
-		mu         sync.Mutex
-		running    sync.WaitGroup
-		violations = map[uint64]*simulation.Violation{}
-		total      = simulation.Coverage{}
-		workers    = uint64(runtime.GOMAXPROCS(0))
-	)
-	for worker := range workers {
-		running.Add(1)
-		go func() {
-			defer running.Done()
-			found, coverage := map[uint64]*simulation.Violation{}, simulation.Coverage{}
-			for seed := first + worker; seed < first+count && len(found) < mostViolations; seed += workers {
-				if violation := simulation.Run(seed, coverage); violation != nil {
-					found[seed] = violation
-				}
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			maps.Copy(violations, found)
-			for name, times := range coverage {
-				total[name] += times
-			}
-		}()
+	violations, coverage := map[uint64]*simulation.Violation{}, simulation.Coverage{}
+	for seed := first; seed < first+count && len(violations) < mostViolations; seed++ {
+		if violation := simulation.Run(seed, coverage); violation != nil {
+			violations[seed] = violation
+		}
 	}
-	running.Wait()
-	return violations, total
+	return violations, coverage
 }
 
 func setting(t *testing.T, name string, fallback uint64) uint64 {

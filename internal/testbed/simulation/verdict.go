@@ -41,14 +41,17 @@ func (v *verdict) note(format string, args ...any) {
 // require records the first invariant that does not hold.
 func (v *verdict) require(holds bool, rule invariant, format string, args ...any) {
 	v.coverage[string(rule)]++
-	if holds || v.violation != nil {
-		return
+	if !holds && v.violation == nil {
+		v.violation = &Violation{Invariant: string(rule), Detail: fmt.Sprintf(format, args...), Transcript: v.story()}
 	}
-	var transcript strings.Builder
+}
+
+func (v *verdict) story() string {
+	var text strings.Builder
 	for _, l := range v.transcript {
-		fmt.Fprintf(&transcript, "%8.3fs  %s\n", l.at.Sub(v.start).Seconds(), fmt.Sprintf(l.format, l.args...))
+		fmt.Fprintf(&text, "%8.3fs  %s\n", l.at.Sub(v.start).Seconds(), fmt.Sprintf(l.format, l.args...))
 	}
-	v.violation = &Violation{Invariant: string(rule), Detail: fmt.Sprintf(format, args...), Transcript: transcript.String()}
+	return text.String()
 }
 
 // summary prints a state for the transcript.
