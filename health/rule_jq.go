@@ -16,7 +16,7 @@ import (
 var ruleFunctions string
 
 func compileRule(source string) (*jq.Program, error) {
-	program, err := jq.Compile(source, jq.Options{Definitions: ruleFunctions})
+	program, err := jq.Compile(source, ruleFunctions)
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}

@@ -27,14 +27,6 @@ const (
 // ErrLimit is the error of a run that was stopped.
 var ErrLimit = errors.New("the expression was stopped: it needs too much time or memory")
 
-// Options add to what an expression can name.
-type Options struct {
-	// Variables are names such as "$now". Each run gives their values, in this order.
-	Variables []string
-	// Definitions are jq function definitions, each ending in a semicolon.
-	Definitions string
-}
-
 // Program is a compiled expression that computes values.
 type Program struct {
 	code *gojq.Code
@@ -43,20 +35,21 @@ type Program struct {
 	needsCopy bool
 }
 
-// Compile checks and compiles an expression that computes values.
-func Compile(source string, opts Options) (*Program, error) {
+// Compile checks and compiles an expression that computes values. It may call the
+// functions in definitions, each of which ends in a semicolon.
+func Compile(source, definitions string) (*Program, error) {
 	query, err := parse(source)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Definitions != "" {
-		prelude, err := parse(opts.Definitions + "\n.")
+	if definitions != "" {
+		prelude, err := parse(definitions + "\n.")
 		if err != nil {
 			return nil, fmt.Errorf("definitions: %w", err)
 		}
 		query.FuncDefs = slices.Concat(prelude.FuncDefs, query.FuncDefs)
 	}
-	return compile(query, &rewriter{}, opts.Variables)
+	return compile(query, &rewriter{})
 }
 
 func parse(source string) (*gojq.Query, error) {
@@ -78,12 +71,12 @@ func parse(source string) (*gojq.Query, error) {
 	return query, nil
 }
 
-func compile(query *gojq.Query, r *rewriter, variables []string) (*Program, error) {
+func compile(query *gojq.Query, r *rewriter) (*Program, error) {
 	if err := r.rewrite(query); err != nil {
 		return nil, err
 	}
 	code, err := gojq.Compile(query,
-		gojq.WithVariables(append([]string{budgetVariable}, variables...)),
+		gojq.WithVariables([]string{budgetVariable}),
 		gojq.WithFunction(meterFunction, 2, 4, runMeter))
 	if err != nil {
 		return nil, errors.New(message(err))
@@ -93,9 +86,9 @@ func compile(query *gojq.Query, r *rewriter, variables []string) (*Program, erro
 
 // Values returns everything that the expression yields for content. Whole
 // numbers come back as int64. The values may share memory with content.
-func (p *Program) Values(ctx context.Context, content map[string]any, variables ...any) ([]any, error) {
+func (p *Program) Values(ctx context.Context, content map[string]any) ([]any, error) {
 	var values []any
-	err := p.run(ctx, content, isSecret(content), variables, func(value any) { values = append(values, value) })
+	err := p.run(ctx, content, isSecret(content), func(value any) { values = append(values, value) })
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +97,7 @@ func (p *Program) Values(ctx context.Context, content map[string]any, variables 
 	return values, err
 }
 
-func (p *Program) run(ctx context.Context, content map[string]any, secret bool, variables []any, yield func(any)) (err error) {
+func (p *Program) run(ctx context.Context, content map[string]any, secret bool, yield func(any)) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -114,20 +107,16 @@ func (p *Program) run(ctx context.Context, content map[string]any, secret bool, 
 			err = runError(fmt.Errorf("jq failed: %v", cause), secret)
 		}
 	}()
-	// The first place holds the input until it has been converted, and then the budget.
-	arguments := append([]any{content}, variables...)
-	for i := range arguments {
-		if arguments[i], _, err = tree.Convert(arguments[i], toJQ); err != nil {
-			return err
-		}
-		if p.needsCopy {
-			arguments[i] = tree.Copy(arguments[i])
-		}
+	input, _, err := tree.Convert(content, toJQ)
+	if err != nil {
+		return err
 	}
-	input := arguments[0]
+	if p.needsCopy {
+		input = tree.Copy(input)
+	}
 	spent := newBudget(ctx, input)
-	arguments[0] = spent
-	results := p.code.RunWithContext(spent, input, arguments...)
+	// The budget is both the context, to count steps, and the value of budgetVariable, for the meters.
+	results := p.code.RunWithContext(spent, input, spent)
 	for {
 		value, ok := results.Next()
 		failure, failed := value.(error)

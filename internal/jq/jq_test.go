@@ -29,10 +29,10 @@ const sample = `{"big": 9007199254740993, "port": 80, "a/b": {"c~": 1}, "text": 
 func TestValues(t *testing.T) {
 	content := decode(t, sample).(map[string]any)
 	content["built"] = map[string]any{"list": []string{"x"}, "small": int32(3), "plain": 4}
-	opts := jq.Options{Variables: []string{"$n"}, Definitions: `def named($name): first(.containers[] | select(.name == $name));`}
+	const definitions = `def named($name): first(.containers[] | select(.name == $name));`
 	for source, want := range map[string]string{
 		`.big, .big == 9007199254740992, (.port | tostring)`:        `[9007199254740993, false, "80"]`,
-		`"\(.port + $n) of \(.containers | length)"`:                `["82 of 3"]`,
+		`"\(.port + 2) of \(.containers | length)"`:                 `["82 of 3"]`,
 		`named("web").env[0].value`:                                 `["1"]`,
 		`.containers[].env[]?.name`:                                 `["A", "B", null]`,
 		`[.containers[].name] | join(","), any(test("^w")), all`:    `["web,bare,log", true, true]`,
@@ -43,12 +43,12 @@ func TestValues(t *testing.T) {
 		`try error("x") catch ., (reduce range(4) as $i (0; .+$i))`: `["x", 6]`,
 		`"2024-01-01T00:00:00Z" | fromdate | todate`:                `["2024-01-01T00:00:00Z"]`,
 	} {
-		program, err := jq.Compile(source, opts)
+		program, err := jq.Compile(source, definitions)
 		if err != nil {
 			t.Errorf("%s: %v", source, err)
 			continue
 		}
-		got, err := program.Values(t.Context(), content, int64(2))
+		got, err := program.Values(t.Context(), content)
 		if diff := cmp.Diff(decode(t, want), got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", source, err, diff)
 		}
@@ -97,7 +97,7 @@ func TestRefusals(t *testing.T) {
 		`_multiply("x"; 1e9)`, `test(.text)`, `test("(")`, strings.Repeat(".a", 20_000), `jn(1e9; 1)`,
 		strings.Repeat("map(", 1000) + "." + strings.Repeat(")", 1000),
 	} {
-		if _, err := jq.Compile(source, jq.Options{}); err == nil {
+		if _, err := jq.Compile(source, ""); err == nil {
 			t.Errorf("%.40s compiled", source)
 		}
 	}
@@ -121,7 +121,7 @@ func TestRunawayExpressionsAreStopped(t *testing.T) {
 		`("x" * 9000000) as $s | ($s + "") as $t | range(1e9) | $s | startswith($t) | empty`,
 		`path(def f: ., (.a | f); f) | empty`,
 	} {
-		program, err := jq.Compile(source, jq.Options{})
+		program, err := jq.Compile(source, "")
 		if err != nil {
 			t.Errorf("%s: %v", source, err)
 			continue

@@ -36,7 +36,7 @@ func CompilePath(source string) (*Path, error) {
 	if !shape.addQuery(query) {
 		shape = outline{filtered: true}
 	}
-	program, err := compile(call("path", query), &rewriter{skipNull: true}, nil)
+	program, err := compile(call("path", query), &rewriter{skipNull: true})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func CompilePath(source string) (*Path, error) {
 func (p *Path) Pointers(ctx context.Context, content map[string]any) ([]string, error) {
 	var pointers []string
 	input := narrow(content, p.outline.tokens[:p.outline.leadingFields])
-	err := p.program.run(ctx, input, isSecret(content), nil, func(path any) {
+	err := p.program.run(ctx, input, isSecret(content), func(path any) {
 		keys, _ := path.([]any)
 		pointers = appendPointers(pointers, content, keys)
 	})
