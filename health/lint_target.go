@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/spelling"
 )
 
 // knownKinds are kinds that are known to exist, and so show how each is spelt.
@@ -44,7 +45,7 @@ func (known knownKinds) lintTarget(rule *preparedRule) Finding {
 
 // lintKind looks for the kind that was meant, among those that the rule's group has.
 func (known knownKinds) lintKind(rule *preparedRule) Finding {
-	written := bareKind(rule.Kind)
+	written := spelling.BareKind(rule.Kind)
 	lower := strings.ToLower(written)
 	for _, kind := range known {
 		if !globMatches(rule.groupGlob, kind.Group) {
@@ -56,7 +57,7 @@ func (known knownKinds) lintKind(rule *preparedRule) Finding {
 			fault = "a kind is written alone"
 		case globMatches(lower, name):
 			fault = "kinds are case-sensitive"
-		case lower == name+"s" || lower == name+"es" || lower == strings.TrimSuffix(name, "y")+"ies":
+		case spelling.IsPlural(lower, name):
 			fault = "a kind is singular"
 		case isSlipOf(lower, name):
 			fault = "it looks misspelt"
@@ -98,7 +99,7 @@ func (known knownKinds) lintGroup(rule *preparedRule) Finding {
 
 // lintForm judges a kind that nothing is known of by its looks alone.
 func lintForm(written string) Finding {
-	bare := bareKind(written)
+	bare := spelling.BareKind(written)
 	switch {
 	case strings.ContainsAny(written, ",{|"):
 		return finding(FindingKind, "", "the kind %q matches nothing: write a rule for each kind, or a glob with *", written)
@@ -121,13 +122,6 @@ func lintForm(written string) Finding {
 	return Finding{}
 }
 
-// bareKind drops the group from Database.example.com or example.com/v1/Database.
-func bareKind(written string) string {
-	parts := strings.Split(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
-	capitalized := slices.IndexFunc(parts, func(part string) bool { return part != strings.ToLower(part) })
-	return parts[max(capitalized, 0)]
-}
-
 // singular undoes an English plural. It leaves alone the words ending in s that real kinds are named with.
 func singular(kind string) string {
 	word := lastWord(kind)
@@ -147,15 +141,6 @@ func singular(kind string) string {
 // isSlipOf says whether one letter that is added, dropped, changed or swapped
 // with its neighbour turns written into name. Short names differ so on purpose.
 func isSlipOf(written, name string) bool {
-	if written == name || len(name) < 6 {
-		return false
-	}
-	for written != "" && name != "" && written[0] == name[0] {
-		written, name = written[1:], name[1:]
-	}
-	for written != "" && name != "" && written[len(written)-1] == name[len(name)-1] {
-		written, name = written[:len(written)-1], name[:len(name)-1]
-	}
-	swapped := len(written) == 2 && len(name) == 2 && written[0] == name[1] && written[1] == name[0]
-	return swapped || len(written) <= 1 && len(name) <= 1
+	gap := len(written) - len(name)
+	return len(name) >= 6 && gap >= -1 && gap <= 1 && spelling.Distance(written, name) == 1
 }

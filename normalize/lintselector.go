@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/internal/spelling"
 )
 
 var versionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|/)v\d+((alpha|beta)\d+)?$`) })
@@ -122,9 +124,7 @@ func (l *linter) meantKind() (kind, fault string) {
 	if strings.Contains(written, ",") {
 		return "{" + strings.ReplaceAll(written, " ", "") + "}", "a list of kinds goes in braces"
 	}
-	// The group may stand before the kind or after it.
-	parts := strings.Split(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
-	bare := parts[max(0, slices.IndexFunc(parts, func(part string) bool { return part != strings.ToLower(part) }))]
+	bare := spelling.BareKind(written)
 	wellFormed := bare == written && bare != "" && 'A' <= bare[0] && bare[0] <= 'Z'
 	var candidates []string
 	for _, candidate := range known {
@@ -140,7 +140,7 @@ func (l *linter) meantKind() (kind, fault string) {
 			return candidate.Kind, "a kind is written alone"
 		case lower == name:
 			return candidate.Kind, "kinds are case-sensitive"
-		case lower == name+"s" || lower == name+"es" || lower == strings.TrimSuffix(name, "y")+"ies":
+		case spelling.IsPlural(lower, name):
 			return candidate.Kind, "a kind is singular"
 		case lower == shortName(candidate.Kind):
 			return candidate.Kind, "short names are for kubectl"

@@ -1,5 +1,22 @@
-// Package spelling measures how far a word is from the one that was meant.
+// Package spelling helps to find the word that an author meant.
 package spelling
+
+import (
+	"slices"
+	"strings"
+)
+
+// BareKind drops the group from a kind written as Database.example.com or example.com/v1/Database.
+func BareKind(written string) string {
+	parts := strings.Split(strings.TrimSpace(written[strings.LastIndex(written, "/")+1:]), ".")
+	capitalized := slices.IndexFunc(parts, func(part string) bool { return part != strings.ToLower(part) })
+	return parts[max(capitalized, 0)]
+}
+
+// IsPlural reports whether word has the form of an English plural of singular.
+func IsPlural(word, singular string) bool {
+	return word == singular+"s" || word == singular+"es" || word == strings.TrimSuffix(singular, "y")+"ies"
+}
 
 // Distance counts insertions, deletions, substitutions and swaps of neighbours.
 func Distance(a, b string) int {
