@@ -11,16 +11,10 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// isBuiltIn says whether Kubernetes itself serves a group. The suffix does not
-// tell: gateway.networking.k8s.io and snapshot.storage.k8s.io come from CRDs.
+// isBuiltIn says whether the kinds of a group are judged by [byBuiltInKind]. Those
+// are Kubernetes' own, except for storage migrations, which convention reads well.
 func isBuiltIn(group string) bool {
-	switch strings.TrimSuffix(group, ".k8s.io") {
-	case "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
-		"certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver",
-		"networking", "node", "rbac.authorization", "resource", "scheduling", "storage":
-		return true
-	}
-	return !strings.Contains(group, ".") // a CRD's group must hold a dot
+	return !object.IsCustomGroup(group) && group != "storagemigration.k8s.io"
 }
 
 func byBuiltInKind(kind schema.GroupKind, obj content) Result {

@@ -40,6 +40,13 @@ func TestCRDTellsNoStatusYetFromNever(t *testing.T) {
 	table{widget: {{"a rule expects a status", `spec: {}`, "Progressing NoStatus"}}}.run(t, ruled)
 }
 
+func TestStorageMigrationsAreJudgedByConvention(t *testing.T) {
+	table{"storagemigration.k8s.io/v1alpha1 StorageVersionMigration": {
+		{"new", `spec: {}`, "Progressing NoStatus"},
+		{"failed", `status: {conditions: [{type: Failed, status: "True"}]}`, "Degraded Failed"},
+	}}.run(t, nil)
+}
+
 func TestSetTakesItsWorstMember(t *testing.T) {
 	var checker *health.Checker
 	summary := checker.CheckAll([]*unstructured.Unstructured{

@@ -56,8 +56,3 @@ func parseKinds(table string) []schema.GroupKind {
 }
 
 func isCoreKind(kind string) bool { return slices.Contains(builtIns(), schema.GroupKind{Kind: kind}) }
-
-// isBuiltInGroup cannot go by the suffix k8s.io, which Gateway API's custom resources have too.
-func isBuiltInGroup(group string) bool {
-	return !strings.Contains(group, ".") || slices.ContainsFunc(builtIns(), func(kind schema.GroupKind) bool { return kind.Group == group })
-}

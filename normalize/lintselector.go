@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/spelling"
 )
 
@@ -87,7 +88,7 @@ func (l *linter) isWrongGroup(group string, known []string) bool {
 	case group == "":
 		return true
 	}
-	return len(known) > 0 && (isBuiltInGroup(group) || closest(group, known) != "" || slices.ContainsFunc(known, func(right string) bool {
+	return len(known) > 0 && (!object.IsCustomGroup(group) || closest(group, known) != "" || slices.ContainsFunc(known, func(right string) bool {
 		return strings.HasPrefix(right, group+".")
 	}))
 }
@@ -106,7 +107,7 @@ func (l *linter) groupsOf(kind string) []string {
 	var groups []string
 	for i, known := range slices.Concat(l.present, l.kinds) {
 		if known.Kind == kind && !slices.Contains(groups, known.Group) &&
-			(i < len(l.present) || len(groups) == 0 || isBuiltInGroup(known.Group) || l.rule.Group == known.Group) {
+			(i < len(l.present) || len(groups) == 0 || !object.IsCustomGroup(known.Group) || l.rule.Group == known.Group) {
 			groups = append(groups, known.Group)
 		}
 	}
@@ -132,7 +133,7 @@ func (l *linter) meantKind() (kind, fault string) {
 		if wellFormed && rule.Group != "" && !rule.selector.group.matches(candidate.Group) && !versionPattern().MatchString(rule.Group) {
 			continue
 		}
-		if rule.selector.group.isLiteral && candidate.Group == rule.selector.group.text && isBuiltInGroup(candidate.Group) {
+		if rule.selector.group.isLiteral && candidate.Group == rule.selector.group.text && !object.IsCustomGroup(candidate.Group) {
 			candidates = append(candidates, candidate.Kind)
 		}
 		switch lower, name := strings.ToLower(bare), strings.ToLower(candidate.Kind); {

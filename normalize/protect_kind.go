@@ -57,7 +57,7 @@ func (r *Rules) traitsOf(desired, live *unstructured.Unstructured) (*kindTraits,
 	}
 	return &kindTraits{
 		isSecret: redact.IsSecret(desired), scale: replicasPointer, fixed: merge.Unchangeable(gvk, live.Object, desired.Object),
-		scaleIsUnknown: !isBuiltInGroup(gvk.Group) && object.Field(live.Object, "metadata", "managedFields") != nil,
+		scaleIsUnknown: object.IsCustomGroup(gvk.Group) && object.Field(live.Object, "metadata", "managedFields") != nil,
 	}, nil
 }
 

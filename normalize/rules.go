@@ -71,7 +71,7 @@ func (r *Rules) IgnoresStatus(obj *unstructured.Unstructured) bool {
 		return r == nil || r.status != StatusNone
 	}
 	id := identify(obj)
-	return id.kind == "CustomResourceDefinition" || !isBuiltInGroup(id.group)
+	return id.kind == "CustomResourceDefinition" || object.IsCustomGroup(id.group)
 }
 
 // RuleError is rule text that cannot be compiled, or a rule that failed on an object.
