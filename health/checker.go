@@ -31,7 +31,7 @@ type Options struct {
 // Checker judges objects. A nil or zero Checker knows the built-in kinds and
 // the conventions of custom resources. It is safe for concurrent use.
 type Checker struct {
-	rules       []*preparedRule // last first
+	rules       []*preparedRule // in the order given
 	definitions map[schema.GroupVersionKind]definition
 }
 
@@ -49,7 +49,6 @@ func New(opts Options) (*Checker, error) {
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	slices.Reverse(checker.rules)
 	return checker, nil
 }
 
@@ -77,7 +76,7 @@ func (c *Checker) Check(obj *unstructured.Unstructured) Result {
 		return Result{Status: Unknown, Reason: ReasonUnrecognized, Message: oneLine(err.Error(), maxMessage)}
 	}
 	result := c.judge(obj)
-	if object.Field(obj.Object, "metadata", "deletionTimestamp") != nil {
+	if object.IsTerminating(obj) {
 		result = terminating(obj, result)
 	}
 	result.Finished = result.Finished && result.Status == Healthy
@@ -128,9 +127,9 @@ func (c *Checker) judge(obj *unstructured.Unstructured) Result {
 	return result
 }
 
-// byRule returns the first verdict that a rule gives, or the zero ruling.
+// byRule asks the rules from last to first, and returns the first verdict, or the zero ruling.
 func (c *Checker) byRule(kind schema.GroupKind, obj *unstructured.Unstructured) ruling {
-	for _, rule := range c.rules {
+	for _, rule := range slices.Backward(c.rules) {
 		if !rule.matches(kind) {
 			continue
 		}

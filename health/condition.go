@@ -62,9 +62,9 @@ func readCondition(kind string, fields content) condition {
 
 // get returns the last condition of a type: some controllers append a history.
 func (list conditions) get(kind string) condition {
-	for i := len(list) - 1; i >= 0; i-- {
-		if strings.EqualFold(list[i].kind, kind) {
-			return list[i]
+	for _, c := range slices.Backward(list) {
+		if strings.EqualFold(c.kind, kind) {
+			return c
 		}
 	}
 	return condition{}
@@ -93,11 +93,7 @@ func (c condition) as(status Status) Result {
 	}
 }
 
-// isCurrent says whether the condition is known to describe obj's present spec.
-func (c condition) isCurrent(obj content) bool {
-	return isCurrent(obj, c.fields)
-}
-
+// anyCurrent says whether one of the conditions is known to describe obj's present spec.
 func (list conditions) anyCurrent(obj content) bool {
-	return slices.ContainsFunc(list, func(c condition) bool { return c.isCurrent(obj) })
+	return slices.ContainsFunc(list, func(c condition) bool { return isCurrent(obj, c.fields) })
 }

@@ -100,7 +100,7 @@ func (list conditions) unfinished() Result {
 func (r report) describesPresentSpec(c condition) bool {
 	generation := count(r.obj, "metadata", "generation")
 	observed, _ := observedGeneration(object.Map(r.obj, "status"))
-	return generation <= 1 || observed >= generation || c.isCurrent(r.obj)
+	return generation <= 1 || observed >= generation || isCurrent(r.obj, c.fields)
 }
 
 func (r report) bySummary(c condition) Result {

@@ -116,8 +116,6 @@ func errorText(value any) string {
 		return value
 	case content:
 		return object.String(value, "message")
-	case []string:
-		return cmp.Or(value...)
 	case []any:
 		for _, item := range value {
 			if !isEmpty(item) {

@@ -29,12 +29,11 @@ func (c *Checker) WithCRDs(crds ...*unstructured.Unstructured) *Checker {
 		maps.Copy(next.definitions, c.definitions)
 	}
 	for _, crd := range crds {
-		if crd == nil || crd.GetKind() != "CustomResourceDefinition" || object.Group(crd.GetAPIVersion()) != "apiextensions.k8s.io" {
+		if crd == nil || !object.KeyOf(crd).IsCRD() {
 			continue
 		}
-		spec := object.Map(crd.Object, "spec")
-		kind := schema.GroupKind{Group: object.String(spec, "group"), Kind: object.String(spec, "names", "kind")}
-		for _, version := range object.Maps(spec, "versions") {
+		kind := object.DefinedKind(crd)
+		for _, version := range object.Maps(crd.Object, "spec", "versions") {
 			next.definitions[kind.WithVersion(object.String(version, "name"))] = definition{
 				statusSubresource: object.Map(version, "subresources", "status") != nil,
 				defaultStatus:     defaulted(object.Map(version, "schema", "openAPIV3Schema", "properties", "status"), nil),

@@ -91,8 +91,7 @@ func lintShadowing(rule *preparedRule, later []*preparedRule) Finding {
 }
 
 func lintOnObjects(rule *preparedRule, later []*preparedRule, objects []*unstructured.Unstructured) Finding {
-	before := &Checker{rules: slices.Clone(later)}
-	slices.Reverse(before.rules)
+	before := &Checker{rules: later}
 	var matched, asked bool
 	for _, obj := range objects {
 		key := object.KeyOf(obj)

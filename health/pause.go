@@ -1,7 +1,6 @@
 package health
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,9 +21,7 @@ func (c *Checker) AsksForPause(manifest *unstructured.Unstructured) bool {
 	if manifest == nil {
 		return false
 	}
-	bare := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
-	delete(bare.Object, "status")
-	bare, err := object.Plain(bare)
+	bare, err := object.Plain(object.With(manifest, nil, "status"))
 	if err != nil {
 		return false
 	}
@@ -54,10 +51,10 @@ func pausingField(obj content) string {
 // hasPausingAnnotation goes by the name, since each operator has an annotation of its own.
 func hasPausingAnnotation(obj content) bool {
 	annotations := object.Map(obj, "metadata", "annotations")
-	for key := range annotations {
+	for key, annotation := range annotations {
 		name := strings.ToLower(key[strings.LastIndex(key, "/")+1:])
 		pauses := slices.ContainsFunc([]string{"pause", "suspend", "hibernat"}, func(stem string) bool { return strings.Contains(name, stem) })
-		value, isText := annotations[key].(string)
+		value, isText := annotation.(string)
 		if pauses && isText && !strings.EqualFold(value, "false") && !strings.EqualFold(value, "off") {
 			return true
 		}

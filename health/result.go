@@ -2,7 +2,7 @@ package health
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // Status is the verdict on one object, or on a set.
@@ -26,12 +26,7 @@ const (
 
 // severity orders the statuses. It is negative for any other text.
 func (s Status) severity() int {
-	for i, known := range [...]Status{Healthy, Suspended, Progressing, Missing, Degraded, Unknown} {
-		if s == known {
-			return i
-		}
-	}
-	return -1
+	return slices.Index([]Status{Healthy, Suspended, Progressing, Missing, Degraded, Unknown}, s)
 }
 
 func (s Status) validate() error {
@@ -101,15 +96,14 @@ type Result struct {
 
 // String returns "Status (Reason): message", without the parts that are empty.
 func (r Result) String() string {
-	var text strings.Builder
-	text.WriteString(string(r.Status))
+	text := string(r.Status)
 	if r.Reason != "" {
-		text.WriteString(" (" + string(r.Reason) + ")")
+		text += " (" + string(r.Reason) + ")"
 	}
 	if r.Message != "" {
-		text.WriteString(": " + r.Message)
+		text += ": " + r.Message
 	}
-	return text.String()
+	return text
 }
 
 func (r Result) defaultReason() Reason {
