@@ -39,11 +39,18 @@ func containersOf(pod *unstructured.Unstructured) (containers []container) {
 			containers = append(containers, container{name, statuses[name], init, init && object.String(spec, "restartPolicy") == "Always"})
 		}
 	}
-	place := func(c container) int {
-		isDefault := c.name == object.Annotation(pod, defaultContainerAnnotation)
-		return slices.Index([]bool{c.init && !c.sidecar, isDefault, !c.sidecar && !c.isProxy(), true}, true)
+	rank := func(c container) int {
+		switch {
+		case c.init && !c.sidecar:
+			return 0
+		case c.name == object.Annotation(pod, defaultContainerAnnotation):
+			return 1
+		case !c.sidecar && !c.isProxy():
+			return 2
+		}
+		return 3
 	}
-	slices.SortStableFunc(containers, func(a, b container) int { return place(a) - place(b) })
+	slices.SortStableFunc(containers, func(a, b container) int { return rank(a) - rank(b) })
 	return containers
 }
 

@@ -54,10 +54,9 @@ func (w Workload) Trouble(deep bool) *Trouble {
 // IsRunningWell reports a Job whose own status shows that a look at its pods would
 // find no trouble: none has failed, and every one that is active is ready.
 func IsRunningWell(workload *unstructured.Unstructured) bool {
-	active, _ := object.Int(workload.Object, "status", "active")
-	ready, _ := object.Int(workload.Object, "status", "ready")
-	failed, _ := object.Int(workload.Object, "status", "failed")
-	return object.KeyOf(workload).IsJob() && active > 0 && ready >= active && failed == 0
+	status := object.Map(workload.Object, "status")
+	active := count(status, "active")
+	return object.KeyOf(workload).IsJob() && active > 0 && count(status, "ready") >= active && count(status, "failed") == 0
 }
 
 // IsMending reports whether the kubelet is at this moment trying again what the trouble says has failed.
@@ -87,9 +86,7 @@ func (w Workload) sortPods() (owned, current []*unstructured.Unstructured, sure 
 
 // failedPods finds a Pod that has failed, or a Job whose pods do. Other controllers replace such a pod, and it says nothing of the next.
 func (w Workload) failedPods(current []*unstructured.Unstructured) *Trouble {
-	failed := filter(current, func(pod *unstructured.Unstructured) bool {
-		return phaseOf(pod) == "Failed" && !object.IsTerminating(pod)
-	})
+	failed := filter(current, hasFailed)
 	isAtWork := count(w.Object.Object, "status", "succeeded") > 0 || slices.ContainsFunc(current, isAlive)
 	if !object.KeyOf(w.Object).IsJobOrPod() || len(failed) == 0 || isAtWork && object.Condition(w.Object, "Failed", "True") == nil {
 		return nil

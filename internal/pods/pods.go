@@ -31,14 +31,12 @@ func HasEnded(pod *unstructured.Unstructured) bool {
 	return phaseOf(pod) == "Succeeded" || phaseOf(pod) == "Failed"
 }
 
-// Witness returns the pod that best shows how a Job ended, or nil: the last that it created.
-// For a Job that has not succeeded, the last that failed goes before one that is not running.
+// Witness returns the pod that best shows how a Job ended, or nil. That is its newest pod.
+// But if the Job has not succeeded and that pod is not running, it is the newest that failed, if any did.
 func Witness(listed []*unstructured.Unstructured, job types.UID, succeeded bool) *unstructured.Unstructured {
 	owned := filter(listed, func(pod *unstructured.Unstructured) bool { return isOwnedBy(pod, job) })
 	// A Job that fails stops the pods that still run, and those are not its cause.
-	failed := filter(owned, func(pod *unstructured.Unstructured) bool {
-		return phaseOf(pod) == "Failed" && !object.IsTerminating(pod)
-	})
+	failed := filter(owned, hasFailed)
 	last := newest(owned)
 	if !succeeded && len(failed) > 0 && (phaseOf(last) != "Running" || object.IsTerminating(last)) {
 		return newest(failed)
@@ -58,6 +56,11 @@ func Describe(summary string, details ...string) string {
 
 func phaseOf(pod *unstructured.Unstructured) string {
 	return object.String(pod.Object, "status", "phase")
+}
+
+// hasFailed leaves out a pod that is being deleted, since the deletion may be what failed it.
+func hasFailed(pod *unstructured.Unstructured) bool {
+	return phaseOf(pod) == "Failed" && !object.IsTerminating(pod)
 }
 
 func isReady(pod *unstructured.Unstructured) bool {

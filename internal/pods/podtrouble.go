@@ -19,7 +19,7 @@ var pullReasons = []string{
 	"RegistryUnavailable", "SignatureValidationFailed",
 }
 
-// busyNode are the words of a node that is too slow for now, and not of a pod that is wrong.
+// busyNode holds the messages which mean that the node is overloaded. The pod itself may be sound.
 var busyNode = []string{"context deadline exceeded", "timed out waiting for the condition", "failed to reserve container name"}
 
 // troubleOf returns nil if nothing is known to hold the pod up. template is the spec that its workload asked for.
