@@ -3,7 +3,6 @@ package normalize
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,23 +18,27 @@ const (
 	maxAnnotationBytes       = 256 << 10
 )
 
-func annotationText(obj *unstructured.Unstructured) string {
-	if obj == nil {
-		return ""
-	}
-	return object.Annotation(obj, Annotation)
-}
-
 // annotationRules compiles the rules that obj carries, or returns nil.
 func annotationRules(obj *unstructured.Unstructured) (*Rules, error) {
-	text := strings.TrimSpace(annotationText(obj))
+	text := strings.TrimSpace(object.Annotation(obj, Annotation))
 	if text == "" {
 		return nil, nil
 	}
 	r := &reader{rule: annotationRuleName, budget: &yamldoc.Budget{Limit: maxAnnotationMemory}}
+	r.annotation(text)
+	var failure *RuleError
+	if errors.As(r.err, &failure) {
+		failure.Rule, failure.Object = annotationRuleName, object.KeyOf(obj).String()
+		return nil, failure
+	}
+	return &r.set, nil
+}
+
+// annotation reads either a plain list of pointers, or YAML that holds pointers and rules.
+func (r *reader) annotation(text string) {
 	if len(text) > maxAnnotationBytes {
-		err := fmt.Errorf("it is longer than the %d KiB that Kubernetes allows", maxAnnotationBytes>>10)
-		return nil, &RuleError{Rule: annotationRuleName, Object: object.KeyOf(obj).String(), Err: err}
+		r.fail(node{}, fmt.Errorf("it is longer than the %d KiB that Kubernetes allows", maxAnnotationBytes>>10))
+		return
 	}
 	var pointers []string
 	if text[0] == '/' || !strings.ContainsAny(text, ":[") && text[0] != '-' {
@@ -49,10 +52,7 @@ func annotationRules(obj *unstructured.Unstructured) (*Rules, error) {
 				continue
 			}
 			r.rule = annotationRuleName
-			rule := &compiledRule{dialect: dialectAnnotation, disabled: r.checkFields(n, slices.Concat(selectorFields(), pathFields()))}
-			r.readSelector(&rule.Rule, n)
-			r.readPaths(&rule.Rule, n)
-			r.add(rule)
+			r.add(r.readRule(n, dialectAnnotation))
 		}
 	}
 	if len(pointers) > 0 {
@@ -66,37 +66,10 @@ func annotationRules(obj *unstructured.Unstructured) (*Rules, error) {
 	if expressions > maxAnnotationExpressions {
 		r.fail(node{}, fmt.Errorf("it has more than %d jq expressions", maxAnnotationExpressions))
 	}
-	var failure *RuleError
-	if errors.As(r.err, &failure) {
-		failure.Rule, failure.Object = annotationRuleName, object.KeyOf(obj).String()
-		return nil, failure
-	}
-	return &r.set, nil
-}
-
-// annotationRulesOfPair returns the rules that either side carries.
-func annotationRulesOfPair(obj, other *unstructured.Unstructured, use purpose) ([]*compiledRule, error) {
-	changes := annotationChanges(obj, other)
-	sides := []*unstructured.Unstructured{obj, other}
-	if !changes {
-		sides = sides[:1]
-	}
-	var rules []*compiledRule
-	for _, side := range sides {
-		own, err := annotationRules(side)
-		if err != nil && !changes {
-			return nil, err
-		}
-		if own != nil {
-			id := identify(side)
-			rules = own.selecting(rules, &id, &identity{}, use)
-		}
-	}
-	return rules, nil
 }
 
 // annotationChanges reports that the two sides carry different rules. A fault in
 // them is then no error, or it would block the very change that mends it.
 func annotationChanges(obj, other *unstructured.Unstructured) bool {
-	return other != nil && annotationText(obj) != annotationText(other)
+	return other != nil && object.Annotation(obj, Annotation) != object.Annotation(other, Annotation)
 }

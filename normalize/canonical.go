@@ -33,13 +33,14 @@ func (r *Rules) canonical(obj *unstructured.Unstructured, use purpose) (*unstruc
 }
 
 func (r *Rules) typedFields(obj *unstructured.Unstructured, use purpose) []typedField {
-	id := identify(obj)
-	rules := r.selecting(make([]*compiledRule, 0, 16), &id, &identity{}, use)
+	if obj == nil {
+		return nil
+	}
 	// An error in the annotation is left for VisitIgnored to report. Only it has the other
 	// side, which may be the change that corrects the annotation.
-	own, _ := annotationRulesOfPair(obj, nil, use)
+	rules, _ := r.applying(make([]*compiledRule, 0, 16), obj, nil, use)
 	var typed []typedField
-	for _, rule := range append(rules, own...) {
+	for _, rule := range rules {
 		for _, field := range rule.typed {
 			if field.convert != nil {
 				typed = append(typed, field)

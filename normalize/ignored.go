@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
 // RuleStatus is the rule of an [IgnoredField] that the status mode covers.
@@ -90,33 +91,48 @@ func (c *compiledRule) isFor(use purpose) bool {
 	return !c.UpdatesOnly && c.KeepLive != nil && *c.KeepLive == (use == forKeeping)
 }
 
-// selecting appends the rules that select either object.
-func (r *Rules) selecting(selected []*compiledRule, a, b *identity, use purpose) []*compiledRule {
-	for _, rule := range r.all() {
-		if rule.isFor(use) && (rule.selector.matches(a) || rule.selector.matches(b)) {
+// selecting appends the rules that select either object. other may be nil.
+func (r *Rules) selecting(selected []*compiledRule, obj, other *unstructured.Unstructured, use purpose) []*compiledRule {
+	if r == nil {
+		return selected
+	}
+	id, otherID := identify(obj), identify(other)
+	for _, rule := range r.rules {
+		if rule.isFor(use) && (rule.selector.matches(&id) || rule.selector.matches(&otherID)) {
 			selected = append(selected, rule)
 		}
 	}
 	return selected
 }
 
+// applying appends the rules of r that select either object, and then those that either
+// carries in its annotation. If it returns an error, only the latter are missing.
+func (r *Rules) applying(rules []*compiledRule, obj, other *unstructured.Unstructured, use purpose) ([]*compiledRule, error) {
+	rules = r.selecting(rules, obj, other, use)
+	own, err := annotationRules(obj)
+	rules = own.selecting(rules, obj, nil, use)
+	if !annotationChanges(obj, other) {
+		return rules, err
+	}
+	others, _ := annotationRules(other)
+	return others.selecting(rules, other, nil, use), nil
+}
+
 func (r *Rules) visit(ctx context.Context, obj, other *unstructured.Unstructured, use purpose, visit func(pointer, rule string) bool) error {
 	if obj == nil {
 		return nil
 	}
-	id, otherID := identify(obj), identify(other)
-	rules := r.selecting(make([]*compiledRule, 0, 16), &id, &otherID, use)
-	own, err := annotationRulesOfPair(obj, other, use)
+	rules, err := r.applying(make([]*compiledRule, 0, 16), obj, other, use)
 	if err != nil {
 		return err
 	}
-	rules = append(rules, own...)
 
+	isSecret := redact.IsSecret(obj)
 	var rule *compiledRule
 	report := func(pointer string) bool { return visitSparingIdentity(obj.Object, pointer, rule.label, visit) }
 	for _, rule = range rules {
 		for i := range rule.patterns {
-			if !rule.patterns[i].resolve(obj.Object, id.isSecret(), report) {
+			if !rule.patterns[i].resolve(obj.Object, isSecret, report) {
 				return nil
 			}
 		}
@@ -144,15 +160,15 @@ func (r *Rules) visit(ctx context.Context, obj, other *unstructured.Unstructured
 }
 
 func (c *compiledRule) evaluate(ctx context.Context, i int, obj *unstructured.Unstructured) ([]string, error) {
-	content, id := obj.Object, identify(obj)
-	if id.isSecret() {
+	content, isSecret := obj.Object, redact.IsSecret(obj)
+	if isSecret {
 		content = withBothSpellings(content)
 	}
 	pointers, err := c.expressions[i].Pointers(ctx, content)
 	if err != nil {
 		return nil, c.failOn(obj, c.expressionNode(i), fmt.Errorf("jq %s: %w", quote(c.JQPathExpressions[i]), err))
 	}
-	if id.isSecret() {
+	if isSecret {
 		return asSpeltIn(obj.Object, pointers), nil
 	}
 	return pointers, nil

@@ -38,7 +38,7 @@ func (r *Rules) Lint(ctx context.Context, objects []*unstructured.Unstructured) 
 	linted := map[[2]string]bool{}
 	for _, obj := range l.objects {
 		// A manifest and its live object usually carry the same text.
-		if key := [2]string{obj.GetKind() + "/" + obj.GetName(), annotationText(obj)}; key[1] != "" && !linted[key] {
+		if key := [2]string{obj.GetKind() + "/" + obj.GetName(), object.Annotation(obj, Annotation)}; key[1] != "" && !linted[key] {
 			linted[key] = true
 			findings = append(findings, l.lintAnnotation(ctx, obj)...)
 		}

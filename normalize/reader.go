@@ -199,6 +199,14 @@ func (r *reader) checkPlace(document, rules node) {
 	}
 }
 
+// readRule reads a map that has the fields of a [Rule].
+func (r *reader) readRule(n node, format dialect) *compiledRule {
+	rule := &compiledRule{dialect: format, disabled: r.checkFields(n, slices.Concat(selectorFields(), pathFields()))}
+	r.readSelector(&rule.Rule, n)
+	r.readPaths(&rule.Rule, n)
+	return rule
+}
+
 func (r *reader) readSelector(rule *Rule, n node) {
 	rule.Group, rule.Kind = r.text(n.child("group")), r.text(n.child("kind"))
 	rule.Name, rule.Namespace = r.text(n.child("name")), r.text(n.child("namespace"))
@@ -251,9 +259,8 @@ func (r *reader) argoRules(list node) {
 		r.written++
 		r.rule = numbered(r.written, n.child("kind").text())
 		r.expectMap(n, "a rule")
-		rule := &compiledRule{source: n, disabled: r.checkFields(n, slices.Concat(selectorFields(), pathFields()))}
-		r.readSelector(&rule.Rule, n)
-		r.readPaths(&rule.Rule, n)
+		rule := r.readRule(n, dialectArgo)
+		rule.source = n
 		if n.child("group").value == "" {
 			rule.Group = CoreGroup
 		}

@@ -58,20 +58,16 @@ func Merge(sets ...*Rules) *Rules {
 	return merged
 }
 
-func (r *Rules) all() []*compiledRule {
-	if r == nil {
-		return nil
-	}
-	return r.rules
-}
-
 // IgnoresStatus reports whether the status mode covers the status of obj.
 func (r *Rules) IgnoresStatus(obj *unstructured.Unstructured) bool {
-	if r == nil || r.status != StatusCustomResources {
-		return r == nil || r.status != StatusNone
+	if r == nil {
+		return true
 	}
-	id := identify(obj)
-	return id.kind == "CustomResourceDefinition" || object.IsCustomGroup(id.group)
+	if r.status == StatusCustomResources {
+		id := identify(obj)
+		return id.kind == "CustomResourceDefinition" || object.IsCustomGroup(id.group)
+	}
+	return r.status != StatusNone
 }
 
 // RuleError is rule text that cannot be compiled, or a rule that failed on an object.

@@ -31,8 +31,6 @@ func identify(obj *unstructured.Unstructured) identity {
 	return id
 }
 
-func (id *identity) isSecret() bool { return id.kind == "Secret" && id.group == "" }
-
 // selector chooses objects. The zero value chooses all.
 type selector struct {
 	group, version, kind, namespace, name textMatcher
