@@ -44,6 +44,9 @@ networking.istio.io DestinationRule VirtualService`
 
 var builtIns = sync.OnceValue(func() []schema.GroupKind { return parseKinds(builtInKinds) })
 
+// wellKnown returns the kinds that Lint knows of without any objects.
+var wellKnown = sync.OnceValue(func() []schema.GroupKind { return slices.Concat(builtIns(), parseKinds(popularKinds)) })
+
 func parseKinds(table string) []schema.GroupKind {
 	var kinds []schema.GroupKind
 	for line := range strings.Lines(table) {

@@ -21,7 +21,7 @@ import (
 // beside the manifests where there are any, since many rules are for fields that
 // no manifest has. A faulty rule is a finding, never an error.
 func (r *Rules) Lint(ctx context.Context, objects []*unstructured.Unstructured) ([]Finding, error) {
-	l := &linter{kinds: slices.Concat(builtIns(), parseKinds(popularKinds))}
+	l := &linter{}
 	for _, obj := range objects {
 		obj, err := plain(obj)
 		if err != nil {
@@ -51,8 +51,8 @@ func (r *Rules) Lint(ctx context.Context, objects []*unstructured.Unstructured) 
 
 type linter struct {
 	objects []*unstructured.Unstructured
-	// kinds are known in advance, and present are those of the objects.
-	kinds, present []schema.GroupKind
+	// present are the kinds of the objects.
+	present []schema.GroupKind
 
 	rule     *compiledRule
 	findings []Finding
@@ -103,7 +103,7 @@ func (l *linter) lintAnnotation(ctx context.Context, obj *unstructured.Unstructu
 	versions := slices.DeleteFunc(slices.Clone(l.objects), func(other *unstructured.Unstructured) bool {
 		return other.GetName() != obj.GetName() || other.GetKind() != obj.GetKind()
 	})
-	findings := (&linter{objects: versions, kinds: l.kinds, present: l.present}).lint(ctx, own)
+	findings := (&linter{objects: versions, present: l.present}).lint(ctx, own)
 	for i := range findings {
 		findings[i].Rule = name
 	}

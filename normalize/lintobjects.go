@@ -86,13 +86,11 @@ func (l *linter) explainNoObject() {
 			for _, obj := range near {
 				values = append(values, part.value(identify(obj)))
 			}
-			if values = slices.Compact(values); len(values) > 1 {
-				values = slices.DeleteFunc([]string{closest(at.text(), values)}, func(value string) bool { return value == "" })
-			}
-			if len(values) == 1 && part.field == "group" {
-				fix = l.selectorFix("group", values[0], l.rule.Kind)
-			} else if len(values) == 1 && values[0] != "" {
-				fix = part.field + ": " + values[0]
+			meant, isClear := meantValue(at.text(), values)
+			if isClear && part.field == "group" {
+				fix = l.selectorFix("group", meant, l.rule.Kind)
+			} else if meant != "" {
+				fix = part.field + ": " + meant
 			}
 		}
 		l.note(at, FindingNoObject, fix, message+"; but for its %s it would match %s", part.field, describeAll(near))
@@ -107,6 +105,15 @@ func (l *linter) explainNoObject() {
 		fix = l.selectorFix("kind", l.rule.Group, meant)
 	}
 	l.note(l.rule.selectorNode("kind"), FindingNoObject, fix, message)
+}
+
+// meantValue returns the value that all the objects share, or else the one that written is a misspelling of.
+func meantValue(written string, values []string) (meant string, isClear bool) {
+	if values = slices.Compact(values); len(values) == 1 {
+		return values[0], true
+	}
+	meant = closest(written, values)
+	return meant, meant != ""
 }
 
 func describeAll(objects []*unstructured.Unstructured) string {

@@ -105,7 +105,7 @@ func (l *linter) checkOmittedGroupOfGlob() {
 // groupsOf prefers the groups that the objects show to those known in advance.
 func (l *linter) groupsOf(kind string) []string {
 	var groups []string
-	for i, known := range slices.Concat(l.present, l.kinds) {
+	for i, known := range slices.Concat(l.present, wellKnown()) {
 		if known.Kind == kind && !slices.Contains(groups, known.Group) &&
 			(i < len(l.present) || len(groups) == 0 || !object.IsCustomGroup(known.Group) || l.rule.Group == known.Group) {
 			groups = append(groups, known.Group)
@@ -118,7 +118,7 @@ func (l *linter) groupsOf(kind string) []string {
 func (l *linter) meantKind() (kind, fault string) {
 	rule := l.rule
 	written := rule.Kind
-	known := slices.Concat(l.present, l.kinds)
+	known := slices.Concat(l.present, wellKnown())
 	if !rule.selector.kind.isLiteral || slices.ContainsFunc(known, func(k schema.GroupKind) bool { return k.Kind == written }) {
 		return written, ""
 	}

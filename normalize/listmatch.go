@@ -19,17 +19,17 @@ type itemIndex struct {
 func indexItems(list []any, keyFields []string) *itemIndex {
 	index := &itemIndex{list, keyFields, make(map[string]int, len(list))}
 	for i, item := range slices.Backward(list) {
-		index.positions[index.key(item)] = i
+		index.positions[itemKey(item, keyFields)] = i
 	}
 	return index
 }
 
-func (x *itemIndex) key(item any) string {
-	if len(x.keyFields) == 0 {
+func itemKey(item any, keyFields []string) string {
+	if len(keyFields) == 0 {
 		return fingerprint(item)
 	}
-	values := make([]any, len(x.keyFields))
-	for i, name := range x.keyFields {
+	values := make([]any, len(keyFields))
+	for i, name := range keyFields {
 		values[i] = keyValue(item, name)
 	}
 	return fingerprint(values)
@@ -46,7 +46,7 @@ func keyValue(item any, name string) any {
 }
 
 func (x *itemIndex) find(item any) (int, bool) {
-	if at, found := x.positions[x.key(item)]; found || len(x.keyFields) < 2 {
+	if at, found := x.positions[itemKey(item, x.keyFields)]; found || len(x.keyFields) < 2 {
 		return at, found
 	}
 	// A manifest may omit a key field that has a default. The item is then matched by the
@@ -79,16 +79,15 @@ func pairItems(a, b []any, coverA, coverB *cover) []int {
 	if keyFields == nil {
 		a, b = visibleItems(a, coverA), visibleItems(b, coverB)
 	}
-	index := itemIndex{keyFields: keyFields}
 	waiting := map[string][]int{}
 	for j, item := range b {
-		key := index.key(item)
+		key := itemKey(item, keyFields)
 		waiting[key] = append(waiting[key], j)
 	}
 	pairs, taken := make([]int, len(a)), make([]bool, len(b))
 	for i, item := range a {
 		pairs[i] = unpaired
-		if key := index.key(item); len(waiting[key]) > 0 {
+		if key := itemKey(item, keyFields); len(waiting[key]) > 0 {
 			pairs[i], waiting[key] = waiting[key][0], waiting[key][1:]
 			taken[pairs[i]] = true
 		}

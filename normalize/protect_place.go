@@ -101,7 +101,7 @@ func (at place) isDeclaredGranular() bool {
 // isPinned reports that an ignored field keeps its live value even if that is our own.
 func (at place) isPinned() bool {
 	isSecretData := at.kind.isSecret && strings.HasPrefix(at.pointer, "/data/")
-	// Without the field the workload would fall back to one replica, under its autoscaler's feet.
+	// Without the field the workload would fall back to one replica, whatever its autoscaler had set.
 	dropsReplicas := at.desired == nil && (at.pointer == replicasPointer || at.pointer == at.kind.scale)
 	return at.kept.rule() != "" || at.fixed || dropsReplicas || isSecretData && at.editable.rule() == ""
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// secret is fields for a whole Secret. A key of stringData is judged as the key of
-// data that it would overwrite.
+// secret does for a whole Secret what [protector.fields] does for another object. A key
+// of stringData is judged as the key of data that it would overwrite.
 func (p *protector) secret(root place) map[string]any {
 	root.owners = withTextAsData(root.owners)
 	desired, _ := root.desired.(map[string]any)
