@@ -10,6 +10,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/health/operators"
+	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 func widgetCRD(t testing.TB) *unstructured.Unstructured {
@@ -38,6 +39,20 @@ func TestCRDTellsNoStatusYetFromNever(t *testing.T) {
 
 	ruled := newChecker(t, health.Rule{Kind: "Widget", JQ: `by_condition("Online")`}).WithCRDs(widgetCRD(t))
 	table{widget: {{"a rule expects a status", `spec: {}`, "Progressing NoStatus"}}}.run(t, ruled)
+}
+
+func TestCRDDefaultsMatchWhateverTheirGoType(t *testing.T) {
+	// A plain JSON or YAML decoder gives float64, and a literal in Go gives int.
+	for _, zero := range []any{int64(0), float64(0), 0} {
+		crd := parse(t, "apiextensions.k8s.io/v1 CustomResourceDefinition", `spec: {group: example.com, names: {kind: Widget}, versions: [
+			{name: v1, subresources: {status: {}}, schema: {openAPIV3Schema: {properties: {status: {default: {phase: Active}}}}}}]}`)
+		version := object.DefinedVersion(crd, "v1")
+		object.Map(version, "schema", "openAPIV3Schema", "properties", "status", "default")["retries"] = zero
+		got := new(health.Checker).WithCRDs(crd).Check(parse(t, widget, `status: {phase: Active, retries: 0}`))
+		if verdict(got) != "Progressing NoStatus" {
+			t.Errorf("with a default of type %T: got %s", zero, got)
+		}
+	}
 }
 
 func TestStorageMigrationsAreJudgedByConvention(t *testing.T) {

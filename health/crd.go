@@ -2,12 +2,12 @@ package health
 
 import (
 	"maps"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // definition is what a CRD says of the status of one version of its kind.
@@ -34,9 +34,11 @@ func (c *Checker) WithCRDs(crds ...*unstructured.Unstructured) *Checker {
 		}
 		kind := object.DefinedKind(crd)
 		for _, version := range object.Maps(crd.Object, "spec", "versions") {
+			// A default that has no JSON form counts as none.
+			status, _ := tree.ThroughJSON(defaulted(object.Map(version, "schema", "openAPIV3Schema", "properties", "status"), nil))
 			next.definitions[kind.WithVersion(object.String(version, "name"))] = definition{
 				statusSubresource: object.Map(version, "subresources", "status") != nil,
-				defaultStatus:     defaulted(object.Map(version, "schema", "openAPIV3Schema", "properties", "status"), nil),
+				defaultStatus:     status,
 			}
 		}
 	}
@@ -76,5 +78,5 @@ func defaulted(fieldSchema content, value any) any {
 
 // awaitsFirstReport says whether no controller has written obj's status.
 func (d definition) awaitsFirstReport(obj content) bool {
-	return unreported(object.Map(obj, "status")) || reflect.DeepEqual(obj["status"], d.defaultStatus)
+	return unreported(object.Map(obj, "status")) || tree.Equal(obj["status"], d.defaultStatus)
 }
