@@ -34,6 +34,10 @@ type place struct {
 
 // rootOf returns the place of the whole object. It covers nothing if no rule finds a field.
 func (r *Rules) rootOf(ctx context.Context, desired, live *unstructured.Unstructured) (place, error) {
+	live, err := object.Plain(live)
+	if err != nil {
+		return place{}, err
+	}
 	covered, err := r.coversOf(ctx, desired, live, forDiffs)
 	if err != nil || len(covered.a.children)+len(covered.b.children) == 0 {
 		return place{}, err

@@ -236,3 +236,16 @@ func TestProtectWithoutAServer(t *testing.T) {
 	got, _, err := none.Protect(t.Context(), widget("status: {a: 1}"), nil, "us")
 	expect(t, "without status", must(got, err), widget(""))
 }
+
+func TestProtectSeesIntoALiveObjectBuiltInGo(t *testing.T) {
+	rules := widgetRule(t, "jsonPointers: [/spec/size], keepLive: true")
+	live := widget("spec: {}")
+	live.Object["spec"] = map[string]string{"size": "large"}
+	got, _, err := rules.Protect(t.Context(), widget("spec: {size: small}"), live, "us")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if size, _, _ := unstructured.NestedString(got.Object, "spec", "size"); size != "large" {
+		t.Errorf("size = %q, want the live value", size)
+	}
+}
