@@ -19,22 +19,15 @@ import (
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
-// driver takes one step. It makes the calls that decisions ask for, reads the
-// clock and delivers the events. It decides nothing itself.
+// driver takes one step. It picks the tasks that are due, has its [caller] carry out their
+// decisions, and hands the results to [progress]. It also reads the clock and delivers the events.
 type driver struct {
 	machine  Machine
-	gateway  *cluster.Gateway
-	known    *memory
-	ahead    *readAhead
+	caller   *caller
 	prefetch prefetcher
 	run      *progress
-	// halted is the error with which the host has stopped the step before a function was called.
-	halted error
 	// function is the one that this step has taken further, if any.
 	function *HookState
-	// exceededReadOnly says that a step which may only read has needed another call.
-	exceededReadOnly atomic.Bool
-	hasWritten       atomic.Bool
 }
 
 func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
@@ -54,11 +47,13 @@ func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
 	}
 	outage := cluster.Outage{Ongoing: state.Cursor.Outage, Ended: state.Cursor.Reconnected.Time}
 	gateway := connect(m, outage)
-	prefetch := prefetcher{ahead: newReadAhead(m, plan, gateway), run: &run.situation, known: known}
+	ahead := newReadAhead(m, plan, gateway)
+	prefetch := prefetcher{ahead: ahead, run: &run.situation, known: known}
 	if !m.ReadOnly {
 		prefetch.hostReads = m.LastSeen
 	}
-	return &driver{machine: m, gateway: gateway, known: known, ahead: prefetch.ahead, prefetch: prefetch, run: run}
+	calls := &caller{machine: m, rules: run.rules, gateway: gateway, known: known, ahead: ahead}
+	return &driver{machine: m, caller: calls, prefetch: prefetch, run: run}
 }
 
 func (d *driver) step(ctx context.Context) {
@@ -67,7 +62,7 @@ func (d *driver) step(ctx context.Context) {
 			d.run.endLastLook()
 		}
 		d.unblockWaits(ctx)
-		d.run.backOff(d.gateway.Outage())
+		d.run.backOff(d.caller.gateway.Outage())
 	}
 	d.run.endStep()
 	d.deliverEvents(ctx)
@@ -78,37 +73,12 @@ func newRunIDs() runIDs {
 	return runIDs{series: text[:12], nonce: text[12:20], salt: rand.Text()}
 }
 
-// perform evaluates a decision, and makes each call that it asks for, until it
-// needs no more. If it lost a race with another writer, it starts over from new reads.
-func (d *driver) perform(ctx context.Context, decide decision, hook HookState) outcome {
-	const mostAttempts = 5
-	total := outcome{hook: hook, restored: map[int]types.UID{}}
-	for range mostAttempts {
-		answers := map[question]answer{}
-		said := evaluate(decide, total.hook, answers)
-		for ; said.next.verb != ""; said = evaluate(decide, total.hook, answers) {
-			calls := append([]call{said.next}, said.alongside...)
-			got := make([]answer, len(calls))
-			parallel.Each(len(calls), d.machine.Concurrency, func(i int) { got[i] = d.call(ctx, calls[i]) })
-			for i, c := range calls {
-				answers[c.question] = got[i]
-			}
-		}
-		total.result, total.hook, total.events = said.result, said.hook, append(total.events, said.events...)
-		if maps.Copy(total.restored, said.restored); said.kind != raced {
-			return total
-		}
-	}
-	total.kind = retrying
-	return total
-}
-
 // performEach carries out the decisions of ordinary objects side by side, and publishes their events in order.
 func (d *driver) performEach(ctx context.Context, count int, decisionOf func(i int) decision) []result {
 	d.deliverEvents(ctx)
 	results, events := make([]result, count), make([][]Event, count)
 	parallel.Each(count, d.machine.Concurrency, func(i int) {
-		said := d.perform(ctx, decisionOf(i), HookState{})
+		said := d.caller.perform(ctx, decisionOf(i), HookState{})
 		results[i], events[i] = said.result, said.events
 	})
 	for i, r := range results {
@@ -124,76 +94,14 @@ func (d *driver) performEach(ctx context.Context, count int, decisionOf func(i i
 // performFor carries out a decision about one hook.
 func (d *driver) performFor(ctx context.Context, h *HookState, decide decision) result {
 	d.deliverEvents(ctx)
-	return d.run.takeHook(h, d.perform(ctx, decide, *h))
-}
-
-func (d *driver) call(ctx context.Context, c call) (got answer) {
-	if d.machine.ReadOnly && !c.readOnly() {
-		d.exceededReadOnly.Store(true)
-		return answer{err: ErrReadOnly}
-	}
-	if !c.readOnly() && c.verb != verbPrepare {
-		d.hasWritten.Store(true)
-	}
-	if c.verb == verbRemove || c.verb == verbOrphan {
-		d.known.doubtHost()
-		d.ahead.outdated.Store(true)
-	}
-	g := d.gateway
-	switch c.verb {
-	case verbPeek:
-		if got.object = d.known.latest(c.ref); got.object != nil && (c.uid == "" || got.object.GetUID() == c.uid) {
-			return got
-		}
-		got.object, got.err = d.ahead.get(ctx, c.ref)
-	case verbGet:
-		got.object, got.err = d.ahead.get(ctx, c.ref)
-	case verbLookUp:
-		got.object, got.err = g.LookUp(ctx, c.ref)
-	case verbConfirm:
-		got.object, got.err = g.Confirm(ctx, c.ref, c.uid)
-	case verbList:
-		got.objects, got.err = g.List(ctx, c.list)
-	case verbListOnce:
-		got.objects, got.err = g.ListOnce(ctx, c.list)
-	case verbLogs:
-		if got.logs, got.err = g.Logs(ctx, c.ref, c.container); got.err != nil {
-			d.machine.Logger.DebugContext(ctx, "cannot read a pod's logs", "pod", c.ref.String(), "error", got.err)
-		}
-	case verbCheckRemoval:
-		got.removal, got.err = cluster.CheckRemoval(ctx, g, c.live, d.run.rules)
-	case verbPrepare:
-		if prepare := d.machine.Prepare; prepare != nil {
-			got.write, got.err = prepare(ctx, c.object, c.live)
-		}
-		got.write.Object, got.write.Live = cmp.Or(got.write.Object, c.object), cmp.Or(got.write.Live, c.live)
-		got.err = g.Sort(got.err)
-	case verbCreate:
-		got.object, got.err = g.Create(ctx, c.object)
-		d.known.noteCreated(c.ref, got.object)
-	case verbApply:
-		got.object, got.err = g.Apply(ctx, c.object, c.live, !d.machine.Policy.FailOnConflict)
-	case verbPatch, verbFence:
-		got.object, got.err = g.Patch(ctx, c.ref, c.uid, c.patch)
-	case verbRemove:
-		got.removal, got.err = cluster.Remove(ctx, g, c.ref, c.live, d.run.rules)
-	case verbOrphan:
-		got.removal, got.err = cluster.Orphan(ctx, g, c.ref, c.live)
-	case verbDryRun:
-		got.object, got.err = g.DryRun(ctx, c.object)
-	case verbInvoke:
-		got.reply, got.err = d.invoke(ctx, c.invocation)
-	default:
-		got.err = fmt.Errorf("the driver cannot %s", c.verb)
-	}
-	return got
+	return d.run.takeHook(h, d.caller.perform(ctx, decide, *h))
 }
 
 func (d *driver) deliverEvents(ctx context.Context) {
 	m := d.machine
 	for _, event := range d.run.events {
 		// Calls that the context cut short give false warnings and failures.
-		if ctx.Err() != nil && event.Diagnosis != nil || d.exceededReadOnly.Load() {
+		if ctx.Err() != nil && event.Diagnosis != nil || d.caller.exceededReadOnly.Load() {
 			continue
 		}
 		if level := logLevelOf(event.Type); m.Logger.Enabled(ctx, level) {
@@ -214,4 +122,106 @@ func logLevelOf(event EventType) slog.Level {
 		return slog.LevelInfo
 	}
 	return slog.LevelDebug
+}
+
+// caller makes the calls that the decisions of one step ask for. It has no access
+// to the run's state, so the decisions of a batch may use it side by side.
+type caller struct {
+	machine Machine
+	rules   ownership.Rules
+	gateway *cluster.Gateway
+	known   *memory
+	ahead   *readAhead
+	// halted is the error with which the host has stopped the step before a function was called.
+	halted error
+	// exceededReadOnly says that a step which may only read has needed another call.
+	exceededReadOnly atomic.Bool
+	hasWritten       atomic.Bool
+}
+
+// perform evaluates a decision, and makes each call that it asks for, until it
+// needs no more. If it lost a race with another writer, it starts over from new reads.
+func (c *caller) perform(ctx context.Context, decide decision, hook HookState) outcome {
+	const mostAttempts = 5
+	total := outcome{hook: hook, restored: map[int]types.UID{}}
+	for range mostAttempts {
+		answers := map[question]answer{}
+		said := evaluate(decide, total.hook, answers)
+		for ; said.next.verb != ""; said = evaluate(decide, total.hook, answers) {
+			calls := append([]call{said.next}, said.alongside...)
+			got := make([]answer, len(calls))
+			parallel.Each(len(calls), c.machine.Concurrency, func(i int) { got[i] = c.call(ctx, calls[i]) })
+			for i, made := range calls {
+				answers[made.question] = got[i]
+			}
+		}
+		total.result, total.hook, total.events = said.result, said.hook, append(total.events, said.events...)
+		if maps.Copy(total.restored, said.restored); said.kind != raced {
+			return total
+		}
+	}
+	total.kind = retrying
+	return total
+}
+
+func (c *caller) call(ctx context.Context, asked call) (got answer) {
+	if c.machine.ReadOnly && !asked.readOnly() {
+		c.exceededReadOnly.Store(true)
+		return answer{err: ErrReadOnly}
+	}
+	if !asked.readOnly() && asked.verb != verbPrepare {
+		c.hasWritten.Store(true)
+	}
+	if asked.verb == verbRemove || asked.verb == verbOrphan {
+		c.known.doubtHost()
+		c.ahead.outdated.Store(true)
+	}
+	g := c.gateway
+	switch asked.verb {
+	case verbPeek:
+		if got.object = c.known.latest(asked.ref); got.object != nil && (asked.uid == "" || got.object.GetUID() == asked.uid) {
+			return got
+		}
+		got.object, got.err = c.ahead.get(ctx, asked.ref)
+	case verbGet:
+		got.object, got.err = c.ahead.get(ctx, asked.ref)
+	case verbLookUp:
+		got.object, got.err = g.LookUp(ctx, asked.ref)
+	case verbConfirm:
+		got.object, got.err = g.Confirm(ctx, asked.ref, asked.uid)
+	case verbList:
+		got.objects, got.err = g.List(ctx, asked.list)
+	case verbListOnce:
+		got.objects, got.err = g.ListOnce(ctx, asked.list)
+	case verbLogs:
+		if got.logs, got.err = g.Logs(ctx, asked.ref, asked.container); got.err != nil {
+			c.machine.Logger.DebugContext(ctx, "cannot read a pod's logs", "pod", asked.ref.String(), "error", got.err)
+		}
+	case verbCheckRemoval:
+		got.removal, got.err = cluster.CheckRemoval(ctx, g, asked.live, c.rules)
+	case verbPrepare:
+		if prepare := c.machine.Prepare; prepare != nil {
+			got.write, got.err = prepare(ctx, asked.object, asked.live)
+		}
+		got.write.Object, got.write.Live = cmp.Or(got.write.Object, asked.object), cmp.Or(got.write.Live, asked.live)
+		got.err = g.Sort(got.err)
+	case verbCreate:
+		got.object, got.err = g.Create(ctx, asked.object)
+		c.known.noteCreated(asked.ref, got.object)
+	case verbApply:
+		got.object, got.err = g.Apply(ctx, asked.object, asked.live, !c.machine.Policy.FailOnConflict)
+	case verbPatch, verbFence:
+		got.object, got.err = g.Patch(ctx, asked.ref, asked.uid, asked.patch)
+	case verbRemove:
+		got.removal, got.err = cluster.Remove(ctx, g, asked.ref, asked.live, c.rules)
+	case verbOrphan:
+		got.removal, got.err = cluster.Orphan(ctx, g, asked.ref, asked.live)
+	case verbDryRun:
+		got.object, got.err = g.DryRun(ctx, asked.object)
+	case verbInvoke:
+		got.reply, got.err = c.invoke(ctx, asked.invocation)
+	default:
+		got.err = fmt.Errorf("the driver cannot %s", asked.verb)
+	}
+	return got
 }

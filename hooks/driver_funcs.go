@@ -24,11 +24,11 @@ func (d *driver) takeTurn(h *HookState) bool {
 }
 
 // invoke makes one call, unless the step has been stopped. An error means that the step does not count.
-func (d *driver) invoke(ctx context.Context, inv *invocation) (reply, error) {
-	if confirm := d.machine.BeforeFuncCall; confirm != nil {
-		d.halted = confirm(ctx)
+func (c *caller) invoke(ctx context.Context, inv *invocation) (reply, error) {
+	if confirm := c.machine.BeforeFuncCall; confirm != nil {
+		c.halted = confirm(ctx)
 	}
-	if err := cmp.Or(d.halted, ctx.Err()); err != nil {
+	if err := cmp.Or(c.halted, ctx.Err()); err != nil {
 		return reply{}, err
 	}
 	bounded, cancel := context.WithCancel(ctx)
@@ -38,7 +38,7 @@ func (d *driver) invoke(ctx context.Context, inv *invocation) (reply, error) {
 		bounded, cancel = context.WithTimeout(bounded, inv.limit)
 		defer cancel()
 	}
-	go keepAwake(bounded, d.machine.Clock)
+	go keepAwake(bounded, c.machine.Clock)
 	said := callSafely(bounded, inv)
 	said.expired = said.failure != "" && bounded.Err() != nil
 	return said, ctx.Err()

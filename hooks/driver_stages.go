@@ -18,7 +18,7 @@ const stepBudget = 10 * time.Second
 func (d *driver) work(ctx context.Context) {
 	run, c := d.run, &d.run.state.Cursor
 	if c.Closing != "" || !slices.Contains([]Action{ActionApply, ActionAwait}, run.plan.stages[c.Stage].action) {
-		d.known.doubtHost()
+		d.prefetch.known.doubtHost()
 	}
 	switch c.Closing {
 	case draining:
@@ -50,11 +50,11 @@ func (d *driver) work(ctx context.Context) {
 // another such stage follows. The saved state then justifies that one too, so the step may go on to it.
 func (d *driver) mayGoOnFrom(passed *stage) bool {
 	state := &d.run.state
-	if d.hasWritten.Load() || state.Outcome != "" || state.Cursor.Closing != "" || d.prefetch.hostReads == nil {
+	if d.caller.hasWritten.Load() || state.Outcome != "" || state.Cursor.Closing != "" {
 		return false
 	}
 	next := d.run.plan.stages[state.Cursor.Stage]
-	return next != passed && next.action == ActionApply && d.known.trustsHost(d.run.now)
+	return next != passed && next.action == ActionApply && d.prefetch.trustsHost()
 }
 
 // runHooks starts Jobs and Pods together, and writes supporting hooks one after another.
@@ -225,7 +225,7 @@ func (d *driver) aggregatesFirst(ctx context.Context, st *stage, batch []int) []
 			return false
 		}
 		// The prune itself reports a read that fails.
-		live := d.ahead.look(ctx, t.ref)
+		live := d.prefetch.ahead.look(ctx, t.ref)
 		return live != nil && object.Map(live.Object, "aggregationRule") != nil
 	})
 	return [][]int{aggregated, rest}
@@ -259,7 +259,7 @@ func (d *driver) cleanUp(ctx context.Context, group string, outcome Outcome) res
 // restoreExpiries reports whether every ordinary Job has been dealt with.
 func (d *driver) restoreExpiries(ctx context.Context) bool {
 	for c := &d.run.state.Cursor; len(c.Unexpiring) > 0; c.Unexpiring = c.Unexpiring[1:] {
-		said := d.perform(ctx, expiryTask{&d.run.situation, c.Unexpiring[0]}.decide, HookState{})
+		said := d.caller.perform(ctx, expiryTask{&d.run.situation, c.Unexpiring[0]}.decide, HookState{})
 		for _, event := range said.events {
 			d.run.publish(event)
 		}

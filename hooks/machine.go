@@ -220,9 +220,10 @@ func (m Machine) step(ctx context.Context, plan *Plan, state State, known *memor
 		return nil, err
 	}
 	d := newDriver(m, plan, state, known)
-	if d.step(ctx); d.exceededReadOnly.Load() {
+	d.step(ctx)
+	if d.caller.exceededReadOnly.Load() {
 		return nil, ErrReadOnly
 	}
 	// Calls that the context cut short must not count as failures.
-	return d.run, cmp.Or(d.halted, ctx.Err())
+	return d.run, cmp.Or(d.caller.halted, ctx.Err())
 }

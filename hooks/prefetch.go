@@ -39,11 +39,14 @@ func (p prefetcher) lastSeen(ref Ref) (live *unstructured.Unstructured, seen boo
 	return p.hostReads(ref)
 }
 
+// trustsHost reports whether the host has reads, and they are recent enough to stand in for the step's own.
+func (p prefetcher) trustsHost() bool { return p.hostReads != nil && p.known.trustsHost(p.run.now) }
+
 // objects reads ordinary objects that are about to be applied, unless what the host has seen will do.
 func (p prefetcher) objects(ctx context.Context, tasks []*task) {
 	p.ahead.dropOutdated()
 	var refs []Ref
-	trusted := p.known.trustsHost(p.run.now)
+	trusted := p.trustsHost()
 	for _, t := range tasks {
 		switch live, seen := p.lastSeen(t.ref); {
 		case seen && live == nil:

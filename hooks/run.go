@@ -150,7 +150,7 @@ func (m Machine) Recover(ctx context.Context, state State, recovery Recovery) (S
 	}
 	d := newDriver(m, &Plan{}, state, &memory{})
 	var after time.Duration
-	said := d.perform(ctx, waitsOnly(func(r *reader) (res result) {
+	said := d.caller.perform(ctx, waitsOnly(func(r *reader) (res result) {
 		state.Cursor.Request, after, res = recoveryTask{&d.run.situation, recovery, d.run.pace}.decide(r)
 		return res
 	}), HookState{})
@@ -172,7 +172,7 @@ func (m Machine) Retract(ctx context.Context, from State, created Event) (spared
 	}
 	from.Run, m.Policy = created.Run, Policy{}
 	d := newDriver(m.withDefaults(), &Plan{}, from, &memory{})
-	switch said := d.perform(ctx, retractTask{&d.run.situation, created}.decide, HookState{}); {
+	switch said := d.caller.perform(ctx, retractTask{&d.run.situation, created}.decide, HookState{}); {
 	case spares(said.result):
 		return said.object, nil
 	case said.finished() || said.deleting:
