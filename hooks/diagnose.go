@@ -51,10 +51,11 @@ func (d *driver) diagnose(ctx context.Context, results []result) []result {
 
 // diagnoseUnawaited looks at the objects whose gate is yet to come, when a hook or the wait
 // for a dependency ends the run before it. A post hook often fails because a workload does.
-func (d *driver) diagnoseUnawaited(ctx context.Context, r result, ofHooks bool) result {
+func (d *driver) diagnoseUnawaited(ctx context.Context, r result, ofHooks bool) {
 	run := d.run
-	if isEnding := r.kind == failed && r.laterRun == 0 || run.overdue && !r.finished(); !isEnding || !ofHooks && len(run.unready) == 0 {
-		return r
+	isEnding := r.kind == failed && r.laterRun == 0 || run.overdue && !r.finished()
+	if !isEnding || !ofHooks && len(run.unready) == 0 {
+		return
 	}
 	named := map[Ref]bool{}
 	for _, known := range run.unready {
@@ -70,5 +71,4 @@ func (d *driver) diagnoseUnawaited(ctx context.Context, r result, ofHooks bool) 
 			run.unready = append(run.unready, found)
 		}
 	}
-	return r
 }

@@ -37,7 +37,7 @@ func (d *driver) awaitNeeds(ctx context.Context, tasks []*task) (unready map[*ta
 				return awaitTask{&run.situation, run.plan.taskOf(others[i]), others[i], false}.decide(r)
 			})
 		})
-		if slices.ContainsFunc(results, func(r result) bool { return !r.finished() && !r.silent }) {
+		if !onlySilentRemain(results) {
 			run.state.Cursor.QuietSince = metav1.MicroTime{}
 		}
 	}
@@ -48,7 +48,8 @@ func (d *driver) awaitNeeds(ctx context.Context, tasks []*task) (unready map[*ta
 func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 	run, c, started := d.run, &d.run.state.Cursor, d.run.now
 	queue, isRetry := newNeedQueue(st, c), !c.Since.IsZero()
-	unready, worst := d.awaitNeeds(ctx, queue.due())
+	// The targets of every unwritten task are looked at, so the wait for each begins once it is written.
+	unready, worst := d.awaitNeeds(ctx, tasksAt(st, queue.todo))
 	if worst.kind == failed {
 		return worst
 	}
@@ -58,9 +59,9 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 		if !isRetry {
 			d.prefetch.objects(ctx, tasksAt(st, batch))
 		}
-		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], !isRetry) })
+		results := d.applyBatch(ctx, st, batch, !isRetry)
 		for i, r := range results {
-			if run.noteApplied(batch[i], st.tasks[batch[i]], r.object); r.finished() {
+			if r.finished() {
 				queue.finish(batch[i])
 			}
 		}
@@ -68,7 +69,7 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 			unready[run.plan.taskOf(entry)] = true
 		}
 		worst = worse(worst, run.settleBatch(batch, results, run.timeouts.Health))
-		if worst.kind > waiting || run.now.Sub(started) > stepBudget || ctx.Err() != nil {
+		if worst.kind > waiting || d.isOutOfTime(ctx, started) {
 			break
 		}
 	}

@@ -17,7 +17,7 @@ const stepBudget = 10 * time.Second
 
 func (d *driver) work(ctx context.Context) {
 	run, c := d.run, &d.run.state.Cursor
-	if c.Closing != "" || !slices.Contains([]Action{ActionApply, ActionAwait}, run.plan.stages[c.Stage].action) {
+	if c.Closing != "" || run.stage().action != ActionApply && !run.isAtGate() {
 		d.prefetch.known.doubtHost()
 	}
 	switch c.Closing {
@@ -30,20 +30,36 @@ func (d *driver) work(ctx context.Context) {
 		}
 		return
 	}
-	switch st := run.plan.stages[c.Stage]; st.action {
-	case ActionWriteHooks, ActionRunHooks:
-		run.endStage(d.diagnoseUnawaited(ctx, d.runHooks(ctx, st), st.action == ActionRunHooks))
-	case ActionApply:
-		if run.endStage(d.diagnoseUnawaited(ctx, d.apply(ctx, st), false)); d.mayGoOnFrom(st) {
-			d.work(ctx)
-		}
-	case ActionAwait:
-		run.endStage(d.awaitSome(ctx, func(t *task) bool { return t.isGatedBy(c.Stage) }))
-	case ActionPrune:
-		run.endStage(d.prune(ctx, st))
-	case ActionCleanUp:
-		run.endStage(d.cleanUp(ctx, st.group, Succeeded))
+	st := run.stage()
+	r := d.advanceStage(ctx, st)
+	if st.action.writes() {
+		d.diagnoseUnawaited(ctx, r, st.action == ActionRunHooks)
 	}
+	run.endStage(r)
+	if st.action == ActionApply && d.mayGoOnFrom(st) {
+		d.work(ctx)
+	}
+}
+
+// advanceStage takes the present stage as far as it can go in this step.
+func (d *driver) advanceStage(ctx context.Context, st *stage) result {
+	switch st.action {
+	case ActionWriteHooks, ActionRunHooks:
+		return d.runHooks(ctx, st)
+	case ActionApply:
+		return d.apply(ctx, st)
+	case ActionAwait:
+		return d.awaitSome(ctx, d.run.isGatedNow)
+	case ActionPrune:
+		return d.prune(ctx, st)
+	default:
+		return d.cleanUp(ctx, st.group, Succeeded)
+	}
+}
+
+// isOutOfTime reports whether a stage that this step took up at started must leave its next batch to another step.
+func (d *driver) isOutOfTime(ctx context.Context, started time.Time) bool {
+	return d.run.now.Sub(started) > stepBudget || ctx.Err() != nil
 }
 
 // mayGoOnFrom reports that the host's own reads showed all of a stage to be in place, and that
@@ -53,7 +69,7 @@ func (d *driver) mayGoOnFrom(passed *stage) bool {
 	if d.caller.hasWritten.Load() || state.Outcome != "" || state.Cursor.Closing != "" {
 		return false
 	}
-	next := d.run.plan.stages[state.Cursor.Stage]
+	next := d.run.stage()
 	return next != passed && next.action == ActionApply && d.prefetch.trustsHost()
 }
 
@@ -134,7 +150,7 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 	}
 	run, c := d.run, &d.run.state.Cursor
 	for started := run.now; len(c.Todo) > 0 || c.Next < len(st.tasks); c.Since = (metav1.MicroTime{}) {
-		if run.now.Sub(started) > stepBudget || ctx.Err() != nil {
+		if d.isOutOfTime(ctx, started) {
 			return result{kind: waiting}
 		}
 		batch, isFirstTry := c.Todo, len(c.Todo) == 0
@@ -142,10 +158,7 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 			d.prefetch.objects(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
-		results := d.performEach(ctx, len(batch), func(i int) decision { return d.applying(st.tasks[batch[i]], isFirstTry) })
-		for i, r := range results {
-			run.noteApplied(batch[i], st.tasks[batch[i]], r.object)
-		}
+		results := d.applyBatch(ctx, st, batch, isFirstTry)
 		if worst := run.settleBatch(batch, results, run.timeouts.Health); !worst.finished() {
 			return worst
 		}
@@ -153,12 +166,19 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 	return result{}
 }
 
-// applying returns the decision for an ordinary object. Only a first try goes without a read, so that a wait makes no writes.
-func (d *driver) applying(t *task, isFirstTry bool) decision {
-	if live, seen := d.prefetch.lastSeen(t.ref); isFirstTry && seen && live == nil {
-		return applyTask{&d.run.situation, t}.decideUnread
+// applyBatch writes ordinary objects side by side. Only a first try goes without a read, so that a wait makes no writes.
+func (d *driver) applyBatch(ctx context.Context, st *stage, batch []int, isFirstTry bool) []result {
+	results := d.performEach(ctx, len(batch), func(i int) decision {
+		t := applyTask{&d.run.situation, st.tasks[batch[i]]}
+		if live, seen := d.prefetch.lastSeen(t.ref); isFirstTry && seen && live == nil {
+			return t.decideUnread
+		}
+		return t.decide
+	})
+	for i, r := range results {
+		d.run.noteApplied(batch[i], st.tasks[batch[i]], r.object)
 	}
-	return applyTask{&d.run.situation, t}.decide
+	return results
 }
 
 func (d *driver) await(ctx context.Context) result {
@@ -186,7 +206,7 @@ func (d *driver) await(ctx context.Context) result {
 		r.deleting, r.silent = false, false
 		results[i] = r
 	}
-	if run.isGivingUp(results, run.timeouts.Health) {
+	if run.isGivingUp(results) {
 		results = d.diagnose(ctx, results)
 	}
 	return run.settleGate(results)
@@ -202,7 +222,7 @@ func (d *driver) prune(ctx context.Context, st *stage) (worst result) {
 	c.Todo = nil
 	for started := run.now; len(batch) > 0 || c.Next < len(st.tasks); batch = nil {
 		if len(batch) == 0 {
-			if worst.kind > waiting || run.now.Sub(started) > stepBudget || ctx.Err() != nil {
+			if worst.kind > waiting || d.isOutOfTime(ctx, started) {
 				return worse(worst, result{kind: waiting})
 			}
 			d.prefetch.prunes(ctx, upcoming(st, c.Next))

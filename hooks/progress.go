@@ -70,7 +70,7 @@ func (p *progress) begin(fresh runIDs) {
 	p.state.StartedAt, p.state.Cursor.HookTimeout.Duration = p.stamp(), p.timeouts.Hook
 	p.publish(Event{Type: EventRunStarted})
 	for _, warning := range p.plan.warnings {
-		p.publish(Event{Type: EventWarning, Object: warning.Object, Diagnosis: &warning})
+		p.warn(warning, "")
 	}
 	p.enter(0)
 }
@@ -162,7 +162,7 @@ func (p *progress) onlyWaits() bool {
 	if c.Closing != "" || len(p.state.Waits) == 0 {
 		return false
 	}
-	st := p.plan.stages[c.Stage]
+	st := p.stage()
 	isYetToBeWritten := func(t *task) bool {
 		h := &p.state.Hooks[t.record]
 		return !h.ended() && h.Status != HookRunning
@@ -202,8 +202,8 @@ func (p *progress) stop(outcome Outcome, why Diagnosis) {
 	if c.Ending == "" {
 		why = namingOthers(why, p.unready)
 		c.Ending, p.state.Failure = outcome, &why
-		if why.gaveUpWaiting() && p.plan.stages[c.Stage].action == ActionAwait {
-			gated, _ := p.splitUnready(func(t *task) bool { return t.isGatedBy(c.Stage) })
+		if why.gaveUpWaiting() && p.isAtGate() {
+			gated, _ := p.splitUnready(p.isGatedNow)
 			for _, entry := range gated[:min(len(gated), mostWaits)] {
 				c.Awaited = append(c.Awaited, p.plan.taskOf(entry).ref)
 			}
@@ -224,7 +224,7 @@ func (p *progress) endStage(r result) {
 		return
 	}
 	if p.state.Failure != nil {
-		p.publish(Event{Type: EventWarning, Object: r.why.Object, Phase: r.phase, Diagnosis: &r.why})
+		p.warn(r.why, r.phase)
 	}
 	p.stop(Failed, r.why)
 	if r.laterRun > 0 {

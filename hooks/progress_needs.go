@@ -12,15 +12,8 @@ import (
 // it is written and is no longer in the cursor's list of unready objects.
 
 // splitUnready divides the unready objects into those that pick chooses, and the others.
-func (p *progress) splitUnready(pick func(*task) bool) (picked, others []written) {
-	for _, entry := range p.state.Cursor.Unready {
-		if pick(p.plan.taskOf(entry)) {
-			picked = append(picked, entry)
-		} else {
-			others = append(others, entry)
-		}
-	}
-	return picked, others
+func (s *situation) splitUnready(pick func(*task) bool) (picked, others []written) {
+	return partition(s.state.Cursor.Unready, func(entry written) bool { return pick(s.plan.taskOf(entry)) })
 }
 
 func (p *progress) unreadyTasks() map[*task]bool {
@@ -53,7 +46,10 @@ func (p *progress) expectNeeds(st *stage) {
 }
 
 // isAtGate reports whether the run waits at a health gate, and not for a dependency.
-func (s *situation) isAtGate() bool { return s.plan.stages[s.state.Cursor.Stage].action == ActionAwait }
+func (s *situation) isAtGate() bool { return s.stage().action == ActionAwait }
+
+// isGatedNow reports whether the present stage is the gate that awaits t.
+func (s *situation) isGatedNow(t *task) bool { return t.isGatedBy(s.state.Cursor.Stage) }
 
 // clockOf returns when the wait for an object began. A gate has one deadline, and each dependency has its own.
 func (s *situation) clockOf(entry *written) *metav1.MicroTime {
@@ -119,14 +115,6 @@ func newNeedQueue(st *stage, c *cursor) *needQueue {
 		q.pending[st.tasks[i]] = true
 	}
 	return q
-}
-
-// due returns the tasks that are yet to be written. Each of their targets is awaited from the time that it is written.
-func (q *needQueue) due() (tasks []*task) {
-	for _, i := range q.todo {
-		tasks = append(tasks, q.st.tasks[i])
-	}
-	return tasks
 }
 
 // next returns tasks that may be written side by side, or none at the end of the pass.

@@ -66,7 +66,7 @@ func (p *progress) noteApplied(index int, t *task, live *unstructured.Unstructur
 // That controller may itself be starting, so the while begins once all else is up.
 func (p *progress) settleGate(results []result) (worst result) {
 	c := &p.state.Cursor
-	onlySilence := !slices.ContainsFunc(results, func(r result) bool { return !r.finished() && !r.silent })
+	onlySilence := onlySilentRemain(results)
 	if !onlySilence {
 		c.QuietSince = metav1.MicroTime{}
 	} else if c.QuietSince.IsZero() {
@@ -77,8 +77,7 @@ func (p *progress) settleGate(results []result) (worst result) {
 		r, t, since := results[i], p.plan.taskOf(entries[i]), p.clockOf(&entries[i])
 		outwaited := p.elapsed(*since) >= p.timeouts.Health || min(p.elapsed(*since), p.elapsed(c.QuietSince)) >= patienceFor(&p.situation, t)
 		if r.silent && onlySilence && outwaited {
-			why := neverReported(t.ref)
-			p.publish(Event{Type: EventWarning, Object: t.ref, Diagnosis: &why})
+			p.warn(neverReported(t.ref), "")
 			continue
 		}
 		if !p.isAtGate() {
@@ -96,6 +95,11 @@ func (p *progress) settleGate(results []result) (worst result) {
 		}
 	}
 	return worst
+}
+
+// onlySilentRemain reports whether every object that has yet to pass is one that no controller has reported on.
+func onlySilentRemain(results []result) bool {
+	return !slices.ContainsFunc(results, func(r result) bool { return !r.finished() && !r.silent })
 }
 
 // takeHook stores what a decision said about its hook.
@@ -142,7 +146,7 @@ func (p *progress) settleChore(r result) (_ result, over bool) {
 	c := &p.state.Cursor
 	if r = p.settle(r, &c.Since, p.timeouts.Deletion); r.kind == failed {
 		r.why.Reason, r.why.Message = ReasonLeftOver, "cleanup was not finished: "+r.why.Message
-		p.publish(Event{Type: EventWarning, Object: r.why.Object, Phase: r.phase, Diagnosis: &r.why})
+		p.warn(r.why, r.phase)
 	} else if !r.finished() {
 		return r, false
 	}
@@ -229,6 +233,11 @@ func (p *progress) publish(event Event) {
 	}
 	event.Time, event.Release, event.Run, event.Operation = p.now, p.rules.Owner.String(), p.state.Run, p.state.Operation
 	p.events = append(p.events, event)
+}
+
+// warn publishes a warning. phase is empty unless it is about a hook.
+func (p *progress) warn(why Diagnosis, phase Phase) {
+	p.publish(Event{Type: EventWarning, Object: why.Object, Phase: phase, Diagnosis: &why})
 }
 
 // presentable masks the plan's Secret values, which any webhook, controller or

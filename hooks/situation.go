@@ -35,6 +35,9 @@ type situation struct {
 	overdue bool
 }
 
+// stage is the present one. It must not be asked for while the run drains or cleans up, when the plan may be another run's.
+func (s *situation) stage() *stage { return s.plan.stages[s.state.Cursor.Stage] }
+
 func (s *situation) stamp() metav1.MicroTime { return metav1.NewMicroTime(s.now) }
 
 // elapsed is zero for a time that is not set.

@@ -1,8 +1,6 @@
 package hooks
 
 import (
-	"time"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/health"
@@ -57,13 +55,13 @@ func (t glanceTask) decide(r *reader) result {
 	return unwell(t.ref, live, t.run.health.Check(live))
 }
 
-// isGivingUp reports whether a wait for these results ends the run in this step.
-func (s *situation) isGivingUp(results []result, limit time.Duration) bool {
+// isGivingUp reports whether the wait for health that gave these results ends the run in this step.
+func (s *situation) isGivingUp(results []result) bool {
 	var worst result
 	for _, r := range results {
 		worst = worse(worst, r)
 	}
-	return worst.kind == failed || s.overdue || s.longestWait() >= limit
+	return worst.kind == failed || s.overdue || s.longestWait() >= s.timeouts.Health
 }
 
 // unwell is the wait for an object whose verdict is not Healthy.
