@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // A decision says what to do about one task, given the answers gathered for it
@@ -198,6 +199,12 @@ func (r *reader) follow(ref Ref, uid types.UID) (*unstructured.Unstructured, res
 	return r.read(question{verb: verbConfirm, ref: ref, uid: uid})
 }
 
+// lookUp reads a dependency outside the plan, whose reference may lack its version.
+func (r *reader) lookUp(ref Ref) (*unstructured.Unstructured, error) {
+	got := r.ask(call{question: question{verb: verbLookUp, ref: ref}})
+	return got.object, got.err
+}
+
 func (r *reader) list(v verb, opts ListOptions) ([]*unstructured.Unstructured, error) {
 	got := r.ask(call{question: question{verb: v, list: opts}})
 	return got.objects, got.err
@@ -238,6 +245,11 @@ func (w writer) apply(ref Ref, obj, live *unstructured.Unstructured) (*unstructu
 func (w writer) patch(q question, changes map[string]any) (*unstructured.Unstructured, error) {
 	got := w.ask(call{question: q, patch: changes})
 	return got.object, got.err
+}
+
+// patchAsRead is patch that conflicts unless the object is still as live shows it.
+func (w writer) patchAsRead(ref Ref, live *unstructured.Unstructured, changes map[string]any) (*unstructured.Unstructured, error) {
+	return w.patch(about(verbPatch, ref, live), tree.With(changes, live.GetResourceVersion(), "metadata", "resourceVersion"))
 }
 
 // patchPresent is patch for an object that is about to be applied. One that is gone has to be read again.

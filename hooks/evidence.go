@@ -37,7 +37,7 @@ func testimonyOf(r *reader, run *situation, pod *unstructured.Unstructured) test
 			continue
 		}
 		secret, res := r.get(Ref{APIVersion: "v1", Kind: used.Kind, Namespace: used.Namespace, Name: used.Name})
-		if res.kind == retrying || res.kind == waiting {
+		if res.isWait() {
 			return testimony{}
 		}
 		secrets = append(secrets, secret)

@@ -86,11 +86,11 @@ func (t recoveryTask) isWaitOver(r *reader) (bool, result) {
 		live, res := r.find(why.Object)
 		return res.finished() && (live == nil || !object.IsTerminating(live)), res
 	case why.Reason == ReasonDependencyMissing:
-		got := r.ask(call{question: question{verb: verbLookUp, ref: why.Object}})
-		if meta.IsNoMatchError(got.err) {
+		live, err := r.lookUp(why.Object)
+		if meta.IsNoMatchError(err) {
 			return false, result{}
 		}
-		return got.object != nil, fromError(why.Object, "read", got.err)
+		return live != nil, fromError(why.Object, "read", err)
 	case why.Reason != ReasonNotHealthy && !slices.Contains(podReasons, why.Reason):
 		return false, result{}
 	}

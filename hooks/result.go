@@ -72,6 +72,8 @@ type result struct {
 
 func (r result) finished() bool { return r.kind == finished }
 
+func (r result) isWait() bool { return r.kind == waiting || r.kind == retrying }
+
 func failure(why Diagnosis) result { return result{kind: failed, why: why} }
 
 // worse keeps the earlier of two results that are equally bad.

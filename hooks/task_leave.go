@@ -19,11 +19,10 @@ func (t applyTask) leaveAlone(w writer, live *unstructured.Unstructured) result 
 	}
 	if rules.ShouldMark(live) {
 		marks := map[string]any{"metadata": map[string]any{
-			"resourceVersion": live.GetResourceVersion(),
-			"labels":          map[string]any{object.ReleaseLabel: rules.Owner.Name},
-			"annotations":     map[string]any{object.OwnerAnnotation: rules.Owner.String()},
+			"labels":      map[string]any{object.ReleaseLabel: rules.Owner.Name},
+			"annotations": map[string]any{object.OwnerAnnotation: rules.Owner.String()},
 		}}
-		marked, err := w.patch(about(verbPatch, t.ref, live), marks)
+		marked, err := w.patchAsRead(t.ref, live, marks)
 		switch {
 		case err != nil:
 			return fromWriteError(t.run, t.task, t.ref, err, live)

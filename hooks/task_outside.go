@@ -10,26 +10,26 @@ type outsideTask struct {
 }
 
 func (t outsideTask) decide(r *reader) result {
-	got := r.ask(call{question: question{verb: verbLookUp, ref: t.ref}})
+	live, err := r.lookUp(t.ref)
 	missing := result{kind: waiting, why: Diagnosis{
 		Object: t.ref, Reason: ReasonDependencyMissing, Message: "it does not exist, and is not among this run's objects",
 		Remedy: "Create it, or correct the reference.",
 	}}
-	switch live := got.object; {
-	case meta.IsNoMatchError(got.err):
+	switch {
+	case meta.IsNoMatchError(err):
 		missing.why.Message = "the cluster does not serve its kind"
 		return missing
-	case got.err != nil:
-		return fromError(t.ref, "read", got.err)
+	case err != nil:
+		return fromError(t.ref, "read", err)
 	case live == nil:
 		return missing
 	}
-	ref := RefOf(got.object)
-	res := judgeHealth(r, t.run, t.task, ref, got.object)
+	ref := RefOf(live)
+	res := judgeHealth(r, t.run, t.task, ref, live)
 	// It does not carry our label, so no watch reports on it.
 	res.kind, res.watchable = min(res.kind, waiting), false
-	if res.finished() && t.run.isHealthy(got.object) {
-		r.emit(Event{Type: EventHealthy, Object: ref, UID: got.object.GetUID()})
+	if res.finished() && t.run.isHealthy(live) {
+		r.emit(Event{Type: EventHealthy, Object: ref, UID: live.GetUID()})
 	}
 	return res
 }

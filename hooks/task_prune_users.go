@@ -68,8 +68,6 @@ func (t pruneTask) dropOwnerRef(w writer, ref Ref, live *unstructured.Unstructur
 	if t.run.dropOwnerRef == "" || len(rest) == len(references) {
 		return result{}
 	}
-	_, err := w.patch(about(verbPatch, ref, live), map[string]any{
-		"metadata": map[string]any{"resourceVersion": live.GetResourceVersion(), "ownerReferences": rest},
-	})
+	_, err := w.patchAsRead(ref, live, map[string]any{"metadata": map[string]any{"ownerReferences": rest}})
 	return fromError(ref, "take the owner reference off", err)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/pods"
 	"github.com/keelson-sdk/keelson/internal/statefulset"
-	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // refused deals with the error of a write to live, which is nil if the object was absent.
@@ -84,7 +83,7 @@ func needsNewObject(
 		manifest = object.With(manifest, trial.Name, "metadata", "name")
 		err = w.ask(call{question: about(verbDryRun, trial, nil), object: manifest}).err
 	}
-	if r := fromError(ref, "try a successor to", err, manifest); r.kind == waiting || r.kind == retrying {
+	if r := fromError(ref, "try a successor to", err, manifest); r.isWait() {
 		return false, r
 	}
 	return err == nil || apierr.MeetsOnlyItsPredecessor(err), result{}
@@ -99,7 +98,7 @@ func growClaims(w writer, set *unstructured.Unstructured, growth statefulset.Gro
 	claims, err := w.list(verbList, ListOptions{
 		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: set.GetNamespace(), LabelSelector: pods.Selector(claimLabelsOf(set)),
 	})
-	if r := fromError(RefOf(set), "list the claims of", err); r.kind == waiting || r.kind == retrying {
+	if r := fromError(RefOf(set), "list the claims of", err); r.isWait() {
 		return r
 	}
 	tolerate := func(r result) result {
@@ -131,8 +130,7 @@ func growClaims(w writer, set *unstructured.Unstructured, growth statefulset.Gro
 	for _, claim := range claims {
 		if ref := refOf(claim.GetName()); growth.IsDue(claim) {
 			// The version keeps the patch from shrinking a claim that someone has just grown further.
-			patch := tree.With(growth.Patch(), claim.GetResourceVersion(), "metadata", "resourceVersion")
-			_, err := w.patch(about(verbPatch, ref, claim), patch)
+			_, err := w.patchAsRead(ref, claim, growth.Patch())
 			if r := tolerate(fromError(ref, "grow", err)); !r.finished() {
 				return r
 			}
