@@ -44,9 +44,7 @@ const (
 // addOthers lists more culprits, as far as there is room. They keep their order, but the slow ones go last.
 func (d *Diagnosis) addOthers(others ...Culprit) {
 	slow, withLogs := 0, 0
-	all := slices.Concat(d.Others, others)
-	failing := slices.DeleteFunc(slices.Clone(all), func(c Culprit) bool { return c.Slow })
-	slowOnes := slices.DeleteFunc(all, func(c Culprit) bool { return !c.Slow })
+	slowOnes, failing := partition(slices.Concat(d.Others, others), func(c Culprit) bool { return c.Slow })
 	d.Others = nil
 	for _, other := range slices.Concat(failing, slowOnes) {
 		if other.Slow {
@@ -135,14 +133,17 @@ func worstFirst(results []result) []int {
 	return order
 }
 
+// culpritsAmong returns a culprit for each result, worst first.
+func culpritsAmong(results []result) (culprits []Culprit) {
+	for _, i := range worstFirst(results) {
+		culprits = append(culprits, culpritOf(results[i].why, gravityOf(results[i]) == merelySlow))
+	}
+	return culprits
+}
+
 // namingOthers adds to why every other object among the results.
 func namingOthers(why Diagnosis, results []result) Diagnosis {
-	var others []Culprit
-	for _, i := range worstFirst(results) {
-		if r := results[i]; r.why.Object != why.Object {
-			others = append(others, culpritOf(r.why, gravityOf(r) == merelySlow))
-		}
-	}
+	others := slices.DeleteFunc(culpritsAmong(results), func(c Culprit) bool { return c.Object == why.Object })
 	why.addOthers(others...)
 	return why
 }

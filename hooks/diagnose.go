@@ -35,11 +35,10 @@ func (m Machine) Diagnose(ctx context.Context, live []*unstructured.Unstructured
 	}
 	d := newDriver(m, plan, State{}, &memory{})
 	results = d.diagnose(ctx, results)
-	var culprits []Culprit
-	for _, i := range worstFirst(results) {
-		culprits = append(culprits, culpritOf(d.run.presentable(results[i].why), gravityOf(results[i]) == merelySlow))
+	for i := range results {
+		results[i].why = d.run.presentable(results[i].why)
 	}
-	return culprits, ctx.Err()
+	return culpritsAmong(results), ctx.Err()
 }
 
 // diagnose adds to each result all that can be found out about its cause.

@@ -44,7 +44,7 @@ func groupOf(dialect Dialect, phase Phase) string {
 }
 
 func (l *layout) build() {
-	l.sortIntoPhases(l.tasks)
+	l.sortIntoPhases()
 	switch op := l.plan.operation; {
 	case op.applies():
 		l.takePrunes(l.prunes, l.tasks)
@@ -53,7 +53,7 @@ func (l *layout) build() {
 		l.addSync()
 	case op == Delete:
 		l.addPhase(PhasePre)
-		l.addTeardown(l.tasks, l.prunes)
+		l.addTeardown()
 	default:
 		l.addPhase(PhasePre)
 		l.addPhase(PhaseMain)
@@ -64,10 +64,10 @@ func (l *layout) build() {
 	l.markAwaitedHooks()
 }
 
-func (l *layout) sortIntoPhases(tasks []*task) {
-	l.plan.wanted = make([]object.Key, 0, len(tasks))
+func (l *layout) sortIntoPhases() {
+	l.plan.wanted = make([]object.Key, 0, len(l.tasks))
 	l.byPhase, l.unplaced, l.crdOf = map[Phase][]*task{}, map[object.Key]*task{}, map[schema.GroupKind]object.Key{}
-	for _, t := range tasks {
+	for _, t := range l.tasks {
 		for _, message := range t.warnings {
 			l.plan.warnings = append(l.plan.warnings, Diagnosis{Object: t.ref, Reason: ReasonNoEffect, Message: message})
 		}
@@ -87,7 +87,7 @@ func (l *layout) sortIntoPhases(tasks []*task) {
 		}
 	}
 	for _, name := range l.skips.Names {
-		if !slices.ContainsFunc(tasks, func(t *task) bool { return t.hook != nil && t.isCalled(name) }) {
+		if !slices.ContainsFunc(l.tasks, func(t *task) bool { return t.hook != nil && t.isCalled(name) }) {
 			l.plan.warnings = append(l.plan.warnings, Diagnosis{Reason: ReasonNoEffect, Message: fmt.Sprintf("there is no hook %q to skip", name)})
 		}
 	}

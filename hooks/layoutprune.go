@@ -84,17 +84,16 @@ func lastOf(prunes []*task, isLast func(*task) bool) (early, last []*task) {
 
 // addTeardown removes ordinary objects between the delete hooks, and then what
 // those hooks may need: other hooks, CRDs and Namespaces.
-func (l *layout) addTeardown(tasks, prunes []*task) {
-	setAside, prunes := partition(prunes, func(t *task) bool { return t.never != "" })
+func (l *layout) addTeardown() {
 	listed := map[object.Key]bool{}
-	for _, t := range setAside {
+	for _, t := range l.prunes {
 		listed[t.key] = true
+	}
+	setAside, prunes := partition(l.prunes, func(t *task) bool { return t.never != "" })
+	for _, t := range setAside {
 		l.skip(t, t.never)
 	}
-	for _, t := range prunes {
-		listed[t.key] = true
-	}
-	ordinary, hooks := partition(tasks, func(t *task) bool { return t.hook == nil })
+	ordinary, hooks := partition(l.tasks, func(t *task) bool { return t.hook == nil })
 	for _, t := range slices.Concat(ordinary, hooks) {
 		if !listed[t.key] && !t.generatesName() && t.never == "" && t.function == nil {
 			listed[t.key] = true
@@ -195,5 +194,5 @@ func dependentsFirst(groups [][]*task) [][]*task {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *task) int { return compare(turns[a], turns[b]) })
-	return runsOf(all, func(a, b *task) bool { return turns[a] == turns[b] })
+	return slices.Collect(eachRun(all, func(a, b *task) bool { return turns[a] == turns[b] }))
 }

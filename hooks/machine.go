@@ -209,7 +209,7 @@ func (m Machine) withoutWriters() (Machine, error) {
 
 // step takes one step, and brings known up to date for the next.
 func (m Machine) step(ctx context.Context, plan *Plan, state State, known *memory) (*progress, error) {
-	if plan == nil || plan.digest == "" {
+	if !plan.isRunnable() {
 		return nil, errors.New("the plan must come from NewPlan")
 	}
 	plan = plan.sameAs(state)

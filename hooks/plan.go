@@ -312,6 +312,9 @@ func revisionsOf(tasks []*task, op Operation) (revision, syncContent string) {
 	return revision, object.Revision(ofSync)
 }
 
+// isRunnable is false for nil, and for a plan that was read from JSON and so has no manifests.
+func (p *Plan) isRunnable() bool { return p != nil && p.digest != "" }
+
 func (p *Plan) sumUp() string {
 	size := 2
 	for _, st := range p.stages {

@@ -180,11 +180,7 @@ func invalid(ref Ref, message string) *Diagnosis {
 	return &Diagnosis{Object: ref, Reason: ReasonInvalid, Message: message}
 }
 
-// runsOf splits tasks wherever two neighbours do not belong together.
-func runsOf(tasks []*task, together func(a, b *task) bool) [][]*task {
-	return slices.Collect(eachRun(tasks, together))
-}
-
+// eachRun splits tasks wherever two neighbours do not belong together.
 func eachRun(tasks []*task, together func(a, b *task) bool) iter.Seq[[]*task] {
 	return func(yield func([]*task) bool) {
 		for start, end := 0, 1; start < len(tasks); end++ {

@@ -30,7 +30,7 @@ type PruneVerdict struct {
 // PreviewPrune makes the checks that precede each of plan's prunes, in the
 // plan's order, and changes nothing. It needs only the Getter.
 func (m Machine) PreviewPrune(ctx context.Context, plan *Plan) ([]PruneVerdict, error) {
-	if plan == nil || plan.digest == "" {
+	if !plan.isRunnable() {
 		return nil, errors.New("previewing a prune needs a plan from NewPlan")
 	}
 	return previewPrunes(ctx, m, plan)

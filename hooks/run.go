@@ -187,7 +187,7 @@ func (m Machine) Retract(ctx context.Context, from State, created Event) (spared
 // prune or loosen it, Unblock does that now and reports true: try the save again. A step does
 // the same when its own writes are refused.
 func (m Machine) Unblock(ctx context.Context, plan *Plan, state State, refusal error) bool {
-	if m.check() != nil || plan == nil || plan.digest == "" {
+	if m.check() != nil || !plan.isRunnable() {
 		return false
 	}
 	d := newDriver(m.withDefaults(), plan.sameAs(state), state, &memory{})
