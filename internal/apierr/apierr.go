@@ -47,8 +47,10 @@ func IsRefusal(err error) bool {
 // IsDenied reports that an admission webhook or policy said no.
 func IsDenied(err error) bool {
 	status, ok := Status(err)
-	return ok && !IsPassing(err) && containsAny(status.Message, "denied the request", "denied request")
+	return ok && !IsPassing(err) && containsAny(status.Message, denialWording...)
 }
+
+var denialWording = []string{"denied the request", "denied request"}
 
 // IsWebhookUnreachable reports that the server could not call an admission or
 // conversion webhook, as opposed to a webhook that said no.
@@ -141,7 +143,7 @@ var immutableWording = []string{
 // whatever its wording. A dry run of the manifest as a new object tells.
 func MayBeImmutable(err error) bool {
 	status, _ := Status(err)
-	if containsAny(status.Message, "denied the request", "denied request") {
+	if containsAny(status.Message, denialWording...) {
 		// A policy that forbids updates, such as a change freeze, must not be got round by a delete.
 		return containsAny(strings.ToLower(status.Message), "immutable", "cannot be changed", "can not be changed", "may not be changed")
 	}

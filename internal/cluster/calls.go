@@ -167,9 +167,9 @@ func (g *Gateway) Patch(ctx context.Context, ref Ref, uid types.UID, changes map
 // Delete sends one delete with no safety check, and reports whether the object
 // was there. It is for Keelson's own records; a release's objects go through [Remove].
 func (g *Gateway) Delete(ctx context.Context, ref Ref, opts DeleteOptions) (found bool, err error) {
-	found, err = ask(ctx, g, func() (bool, error) { return true, g.client.Delete(ctx, ref, opts) })
+	_, err = ask(ctx, g, func() (struct{}, error) { return struct{}{}, g.client.Delete(ctx, ref, opts) })
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return found && err == nil, err
+	return err == nil, err
 }

@@ -43,23 +43,21 @@ func (g *Gateway) LookUp(ctx context.Context, ref Ref) (*unstructured.Unstructur
 
 // definitionOf finds a kind's CRD. Its name holds the plural, which usually follows from the kind.
 func (g *Gateway) definitionOf(ctx context.Context, kind schema.GroupKind) (*unstructured.Unstructured, error) {
+	defines := func(crd *unstructured.Unstructured) bool { return crd != nil && object.DefinedKind(crd) == kind }
 	guessed, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
-	candidates := []Ref{CRDOf(guessed.GroupResource())}
-	for i := 0; i < len(candidates); i++ {
-		crd, err := g.Get(ctx, candidates[i])
-		if err != nil || crd != nil && object.DefinedKind(crd) == kind {
-			return crd, err
-		}
-		if i > 0 || g.client.List == nil {
-			continue
-		}
-		all, err := g.ListOnce(ctx, ListOptions{APIVersion: candidates[0].APIVersion, Kind: candidates[0].Kind, MetadataOnly: true})
-		if err != nil {
-			return nil, err
-		}
-		for _, crd := range all {
-			if resource := schema.ParseGroupResource(crd.GetName()); resource.Group == kind.Group {
-				candidates = append(candidates, CRDOf(resource))
+	likely := CRDOf(guessed.GroupResource())
+	if crd, err := g.Get(ctx, likely); err != nil || defines(crd) {
+		return crd, err
+	}
+	// Otherwise it is one of its group's other CRDs. A client that cannot list finds none.
+	all, err := g.ListOnce(ctx, ListOptions{APIVersion: likely.APIVersion, Kind: likely.Kind, MetadataOnly: true})
+	if err != nil && g.client.List != nil {
+		return nil, err
+	}
+	for _, listed := range all {
+		if resource := schema.ParseGroupResource(listed.GetName()); resource.Group == kind.Group {
+			if crd, err := g.Get(ctx, CRDOf(resource)); err != nil || defines(crd) {
+				return crd, err
 			}
 		}
 	}

@@ -16,7 +16,7 @@ func HoldsData(obj *unstructured.Unstructured) bool {
 	if key.Group == "apps" && key.Kind == "StatefulSet" {
 		return object.String(obj.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 	}
-	return key.IsClaim() || key.IsNamespace() || key.IsCRD() || key.Group == "" && key.Kind == "PersistentVolume"
+	return key.IsStorage() || key.IsNamespace() || key.IsCRD()
 }
 
 // AllowsDelete reports whether obj's author has lifted its protection.
