@@ -106,11 +106,9 @@ var errNotAsked = errors.New("the call has not been made yet")
 // outcome is all that one evaluation of a decision says.
 type outcome struct {
 	result
-	// next is the call to make, if its verb is set. The rest then does not count.
-	next call
-	// alongside are further reads to make together with next.
-	alongside []call
-	events    []Event
+	// next holds one call to make, or several reads to make together. Unless it is empty, the rest does not count.
+	next   []call
+	events []Event
 	// hook is the task's own record, as it should now be. It is zero for an ordinary object.
 	hook HookState
 	// restored maps the records of supporting hooks that were re-created to their new UIDs.
@@ -136,8 +134,8 @@ func (r *reader) ask(c call) answer {
 	if found {
 		return known
 	}
-	if r.next.verb == "" {
-		r.next = c
+	if len(r.next) == 0 {
+		r.next = []call{c}
 	}
 	return answer{err: errNotAsked}
 }
@@ -145,17 +143,12 @@ func (r *reader) ask(c call) answer {
 // expect names reads that the decision is about to ask for, and whose order does not
 // matter. The driver makes them at the same time, which saves round trips.
 func (r *reader) expect(reads ...question) {
-	if r.next.verb != "" {
+	if len(r.next) > 0 {
 		return
 	}
 	for _, q := range reads {
-		if _, answered := r.answers[q]; answered {
-			continue
-		}
-		if r.next.verb == "" {
-			r.next = call{question: q}
-		} else {
-			r.alongside = append(r.alongside, call{question: q})
+		if _, answered := r.answers[q]; !answered {
+			r.next = append(r.next, call{question: q})
 		}
 	}
 }

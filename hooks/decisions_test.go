@@ -40,21 +40,22 @@ func transcript(decide decision, hook HookState, given []answer) string {
 	var words []string
 	for answers := map[question]answer{}; ; given = given[1:] {
 		said := evaluate(decide, hook, answers)
-		if said.next.verb == "" {
+		if len(said.next) == 0 {
 			for _, event := range said.events {
 				words = append(words, string(event.Type))
 			}
 			kind := [...]string{"finished", "raced", "waiting", "retrying", "failed"}[said.kind]
 			return strings.TrimSpace(strings.Join(append(words, "=>", kind, string(said.why.Reason)), " "))
 		}
-		if words = append(words, string(said.next.verb)+","); len(given) == 0 {
+		next := said.next[0]
+		if words = append(words, string(next.verb)+","); len(given) == 0 {
 			return strings.Join(append(words, "..."), " ")
 		}
 		got := given[0]
-		if said.next.verb == verbPrepare && got.write.Object == nil {
-			got.write.Object, got.write.Live = said.next.object, said.next.live
+		if next.verb == verbPrepare && got.write.Object == nil {
+			got.write.Object, got.write.Live = next.object, next.live
 		}
-		answers[said.next.question] = got
+		answers[next.question] = got
 	}
 }
 

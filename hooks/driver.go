@@ -147,8 +147,8 @@ func (c *caller) perform(ctx context.Context, decide decision, hook HookState) o
 	for range mostAttempts {
 		answers := map[question]answer{}
 		said := evaluate(decide, total.hook, answers)
-		for ; said.next.verb != ""; said = evaluate(decide, total.hook, answers) {
-			calls := append([]call{said.next}, said.alongside...)
+		for ; len(said.next) > 0; said = evaluate(decide, total.hook, answers) {
+			calls := said.next
 			got := make([]answer, len(calls))
 			parallel.Each(len(calls), c.machine.Concurrency, func(i int) { got[i] = c.call(ctx, calls[i]) })
 			for i, made := range calls {

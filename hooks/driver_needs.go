@@ -81,7 +81,8 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 	if c.Todo, c.Next = unwritten, len(st.tasks); len(unwritten) == 0 {
 		return worst
 	}
-	if queue.advanced {
+	if len(unwritten) < len(queue.todo) {
+		// What this step has written may have made other tasks due.
 		run.wake.in(atOnce)
 	}
 	return worse(worst, result{kind: waiting})

@@ -102,8 +102,6 @@ type needQueue struct {
 	todo    []int
 	at      int
 	pending map[*task]bool
-	// advanced says that a task was written, which may have made others due.
-	advanced bool
 }
 
 func newNeedQueue(st *stage, c *cursor) *needQueue {
@@ -136,10 +134,7 @@ func (q *needQueue) next(unready map[*task]bool) (batch []int) {
 	return batch
 }
 
-func (q *needQueue) finish(index int) {
-	delete(q.pending, q.st.tasks[index])
-	q.advanced = true
-}
+func (q *needQueue) finish(index int) { delete(q.pending, q.st.tasks[index]) }
 
 func (q *needQueue) unwritten() []int {
 	return slices.DeleteFunc(slices.Clone(q.todo), func(i int) bool { return !q.pending[q.st.tasks[i]] })
