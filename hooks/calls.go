@@ -37,7 +37,7 @@ const (
 	verbLookUp verb = "look up"
 	// verbPeek may be answered by a watch, since a slightly old copy only delays.
 	verbPeek verb = "peek"
-	// verbConfirm is the last word on whether the object with a UID is gone.
+	// verbConfirm finds out for certain whether the object with a UID is gone, which a stale read cannot.
 	verbConfirm verb = "confirm"
 	verbList    verb = "list"
 	// verbListOnce may be answered by a list made earlier in the step.
@@ -172,7 +172,7 @@ func (r *reader) get(ref Ref) (*unstructured.Unstructured, result) {
 	return r.read(question{verb: verbGet, ref: ref})
 }
 
-// find is get for an object to be removed, whose kind may be gone with it.
+// find is get that also counts an object as absent if its kind is not served, as after its CRD was deleted.
 func (r *reader) find(ref Ref) (*unstructured.Unstructured, result) {
 	if q := (question{verb: verbGet, ref: ref}); !meta.IsNoMatchError(r.answers[q].err) {
 		return r.read(q)

@@ -221,7 +221,7 @@ func copyDiagnoses(list []Diagnosis) []Diagnosis {
 // ErrStateVersion is wrapped by the error for a [State] that a newer release wrote.
 var ErrStateVersion = errors.New("the state was written by a newer Keelson")
 
-// gaveUpWaiting reports a failure that more time might have spared.
+// gaveUpWaiting reports a failure that came from a deadline or from fail-fast, and so might have been avoided by waiting longer.
 func (d Diagnosis) gaveUpWaiting() bool { return d.TimedOut || !d.FailingSince.IsZero() }
 
 // says reports whether two diagnoses would read the same to a person.

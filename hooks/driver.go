@@ -58,7 +58,8 @@ func newDriver(m Machine, plan *Plan, state State, known *memory) *driver {
 
 func (d *driver) step(ctx context.Context) {
 	if d.run.mayWork(newRunIDs) {
-		if d.work(ctx); d.run.overdue {
+		d.work(ctx)
+		if d.run.overdue {
 			d.run.endLastLook()
 		}
 		d.unblockWaits(ctx)
@@ -156,7 +157,8 @@ func (c *caller) perform(ctx context.Context, decide decision, hook HookState) o
 			}
 		}
 		total.result, total.hook, total.events = said.result, said.hook, append(total.events, said.events...)
-		if maps.Copy(total.restored, said.restored); said.kind != raced {
+		maps.Copy(total.restored, said.restored)
+		if said.kind != raced {
 			return total
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 // This part of the driver calls the host's functions.
 
-// takeTurn lets a step deal with one function only. After a long call its state
-// may be out of date, and a success should be saved before the next call can crash.
+// takeTurn reports whether h is the one function that this step deals with. After a long call
+// the step's state may be out of date, and a success should be saved before the next call can crash.
 func (d *driver) takeTurn(h *HookState) bool {
 	if d.function == nil {
 		d.function = h

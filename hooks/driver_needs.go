@@ -11,7 +11,7 @@ import (
 
 // This part of the driver makes tasks wait for what they depend on, and clears the webhooks that block them.
 
-// awaitSome looks at those of the unready objects that pick chooses.
+// awaitSome checks the health of those unready objects that pick chooses, and leaves the others in the cursor.
 func (d *driver) awaitSome(ctx context.Context, pick func(*task) bool) result {
 	c := &d.run.state.Cursor
 	picked, others := d.run.splitUnready(pick)
@@ -78,7 +78,8 @@ func (d *driver) applyByNeed(ctx context.Context, st *stage) result {
 		c.Since = metav1.MicroTime{}
 	}
 	unwritten := queue.unwritten()
-	if c.Todo, c.Next = unwritten, len(st.tasks); len(unwritten) == 0 {
+	c.Todo, c.Next = unwritten, len(st.tasks)
+	if len(unwritten) == 0 {
 		return worst
 	}
 	if len(unwritten) < len(queue.todo) {
@@ -107,7 +108,8 @@ func (d *driver) unblockWaits(ctx context.Context) {
 	if i < 0 || run.state.Cursor.Closing != "" {
 		return
 	}
-	// A look that finds nothing to do is no progress, and must not reset the count of retries.
+	// performEach counts every finished task as progress, which resets the count of retries.
+	// Here only a webhook that was cleared may do that.
 	progressed := run.wake.progressed
 	run.wake.progressed = d.unblock(ctx, &run.state.Waits[i]) || progressed
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// This half of the driver takes the tasks of the present stage, in order, through their decisions.
+// This part of the driver takes the tasks of the present stage, in order, through their decisions.
 
-// A step begins no further batch after this long, so that it frees its worker.
+// A step begins no further batch after this long, so that it does not hold a controller's worker for a whole stage.
 const stepBudget = 10 * time.Second
 
+// work does what the present stage needs, or the next part of winding the run down.
 func (d *driver) work(ctx context.Context) {
 	run, c := d.run, &d.run.state.Cursor
 	if c.Closing != "" || run.stage().action != ActionApply && !run.isAtGate() {
@@ -130,6 +131,7 @@ func (d *driver) advanceHook(ctx context.Context, h *HookState, decide decision)
 	return r
 }
 
+// drain lets the hooks that were under way when the run stopped come to their end.
 func (d *driver) drain(ctx context.Context) {
 	drained := true
 	for i := range d.run.state.Hooks {
@@ -154,7 +156,8 @@ func (d *driver) apply(ctx context.Context, st *stage) result {
 			return result{kind: waiting}
 		}
 		batch, isFirstTry := c.Todo, len(c.Todo) == 0
-		if c.Todo = nil; isFirstTry {
+		c.Todo = nil
+		if isFirstTry {
 			d.prefetch.objects(ctx, upcoming(st, c.Next))
 			batch = run.nextBatch(st)
 		}
@@ -181,6 +184,7 @@ func (d *driver) applyBatch(ctx context.Context, st *stage, batch []int, isFirst
 	return results
 }
 
+// await checks the health of every unready object in the cursor. One that someone has deleted or replaced is applied again.
 func (d *driver) await(ctx context.Context) result {
 	run, entries := d.run, d.run.state.Cursor.Unready
 	look := func(i int) decision {
@@ -202,7 +206,8 @@ func (d *driver) await(ctx context.Context) result {
 			entries[i].UID, entries[i].Generation = r.object.GetUID(), r.object.GetGeneration()
 			r = d.performEach(ctx, 1, func(int) decision { return look(i) })[0]
 		}
-		// The gate's deadline holds, and a new object's controller has had no time to be silent.
+		// The wait stays under the gate's deadline, not that for deletions. A new object
+		// has no status yet, which must not count as its controller staying silent.
 		r.deleting, r.silent = false, false
 		results[i] = r
 	}
@@ -267,7 +272,8 @@ func (d *driver) cleanUp(ctx context.Context, group string, outcome Outcome) res
 			if !over {
 				return r
 			}
-			if h.Cursor.Settled = true; r.kind == failed {
+			h.Cursor.Settled = true
+			if r.kind == failed {
 				h.Cursor.Alive = unfinished
 				d.performFor(ctx, h, restoreHookExpiry)
 			}

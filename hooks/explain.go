@@ -80,7 +80,7 @@ func withTrouble(res result, trouble *pods.Trouble) result {
 	case trouble.Reason != "" && res.kind != failed:
 		res.why.Reason, res.why.Message, res.why.Remedy = Reason(trouble.Reason), trouble.Message, trouble.Remedy
 	case trouble.Message != "":
-		// The workload's own status has the last word, and its pods only add the cause.
+		// The reason stays the one from the workload's own status, and its pods only add to the message.
 		res.why.Message = joinClauses(res.why.Message, trouble.Message)
 	}
 	if trouble.Exit != nil {
@@ -98,7 +98,8 @@ func failingSince(run *situation, why Diagnosis) metav1.MicroTime {
 			return former.FailingSince
 		}
 	}
-	// The run's first failure has cleared its waits. Hooks that started with the one that failed fast are not given their time twice.
+	// The run's first failure has cleared its waits. Hooks that ran beside the one that failed fast
+	// take its time, or each would be waited for all over again.
 	first := run.state.Failure
 	if run.state.Cursor.Closing == draining && len(run.formerWaits) == 0 && first != nil && !first.FailingSince.IsZero() {
 		return first.FailingSince

@@ -207,7 +207,7 @@ func (s *State) newHookState(t *task) HookState {
 	if t.function != nil {
 		h.Cursor.Key = object.Sum(32, s.Cursor.Salt, s.Cursor.Nonce, strconv.Itoa(s.Run), string(t.phase), t.ref.Name)
 	}
-	// What a hook did for a sync is not what a delete asks of it.
+	// A success in a sync does not stand in for the same hook in a delete, so a delete records no digest.
 	if t.onlyIfChanged && t.phase != PhaseFailure && s.Operation != Delete {
 		h.Cursor.Digest = s.digestOf(t.obj)
 	}

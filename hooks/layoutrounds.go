@@ -132,7 +132,7 @@ func (l *layout) newWaveGraph(tasks []*task) *waveGraph {
 type cycle []*node
 
 // visit gives n its round, after all that it needs. A cycle with an inferred link
-// is broken there, since the author's word counts for more. Any other is returned.
+// is broken there, since a dependency that a manifest names matters more. Any other is returned.
 func (g *waveGraph) visit(n *node) cycle {
 	if n.done {
 		return nil

@@ -35,7 +35,8 @@ func (m *memory) trustsHost(now time.Time) bool {
 	return now.Before(m.hostReadsUntil)
 }
 
-// doubtHost is called before anything that may change other objects than its own.
+// doubtHost ends the trust in the host's reads. It is called before a hook, a delete or
+// anything else that may change other objects than its own.
 func (m *memory) doubtHost() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

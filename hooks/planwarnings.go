@@ -89,7 +89,7 @@ func sharedHookWarnings(plan *Plan, tasks []*task) []Diagnosis {
 	return warnings
 }
 
-// namesakeWarnings finds the hooks that have the last word on an ordinary object of their name.
+// namesakeWarnings finds the hooks that share their name with an ordinary object, and are not followed by its apply.
 func namesakeWarnings(plan *Plan, tasks []*task) []Diagnosis {
 	if plan.operation == Delete {
 		return nil

@@ -19,7 +19,7 @@ type prefetcher struct {
 	hostReads func(Ref) (live *unstructured.Unstructured, seen bool)
 }
 
-// upcoming returns the tasks of a stage that are worth reading for now: a batch that is as large as any.
+// upcoming returns the tasks of a stage from next on, up to as many as one batch can hold.
 func upcoming(st *stage, next int) []*task {
 	return st.tasks[next:min(next+largestBatch, len(st.tasks))]
 }
@@ -90,7 +90,8 @@ func (p prefetcher) beforeDeletes(ctx context.Context, doomed []Ref, read func()
 	})
 }
 
-// supportingHooks reads none in a step that follows a wait, which may get no further than the first.
+// supportingHooks reads the hooks that are about to be written. It reads none in a step that
+// follows a wait, since the hooks go one by one and the first may still be waiting.
 func (p prefetcher) supportingHooks(ctx context.Context, unbegun []*task) {
 	var refs, replaced []Ref
 	for _, t := range unbegun[:min(len(unbegun), largestBatch)] {

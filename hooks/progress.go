@@ -12,8 +12,8 @@ import (
 )
 
 // progress keeps the books of one step: it moves the run from stage to stage,
-// and takes in what the tasks came to. It is the only code that changes the
-// state. It makes no call, and is told the time by the driver.
+// and takes in what the tasks came to. Besides it, only the driver changes the
+// state, to note its place within a stage. It makes no call, and is told the time by the driver.
 type progress struct {
 	situation
 	// backoff and pace time the waits.
@@ -112,6 +112,7 @@ func (p *progress) resetStage() {
 	p.state.Waits, p.wake = nil, schedule{progressed: p.wake.progressed}
 }
 
+// isIdle reports whether a stage has nothing to do in this run.
 func (p *progress) isIdle(index int) bool {
 	switch st := p.plan.stages[index]; st.action {
 	case ActionAwait:
@@ -170,7 +171,8 @@ func (p *progress) onlyWaits() bool {
 	return st.action == ActionAwait || st.action == ActionRunHooks && !slices.ContainsFunc(st.tasks, isYetToBeWritten)
 }
 
-// endLastLook follows the look that a step took after the operation's deadline.
+// endLastLook ends a step that began after the operation's deadline, and only checked its waits
+// once more. If any is left, the run times out.
 func (p *progress) endLastLook() {
 	deadline, bounded := p.operationDeadline()
 	switch c := &p.state.Cursor; {
@@ -178,7 +180,8 @@ func (p *progress) endLastLook() {
 	case len(p.state.Waits) > 0:
 		p.timeOut(deadline)
 	case p.now.Sub(deadline) > 2*p.pace.usual:
-		// The wait is over, and no driver was there to see when. Its time is not held against the rest of the run.
+		// No driver was running to see when the wait ended, so it may have ended in time.
+		// The operation's deadline is put off by the whole length of that wait.
 		c.Renewed = metav1.NewMicroTime(asSaved(deadline.Add(p.elapsed(p.formerWaits[0].Since) - p.timeouts.Operation)))
 	}
 }
@@ -196,7 +199,7 @@ func (p *progress) timeOut(deadline time.Time) {
 	p.stop(Failed, why)
 }
 
-// stop begins to wind the run down. The first cause stands.
+// stop begins to wind the run down. If it is ending already, the earlier outcome and failure are kept.
 func (p *progress) stop(outcome Outcome, why Diagnosis) {
 	c := &p.state.Cursor
 	if c.Ending == "" {

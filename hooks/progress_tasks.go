@@ -12,7 +12,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
-// This half of progress hands out the tasks of a stage, and takes in their outcomes.
+// This part of progress hands out the tasks of a stage, and takes in their outcomes.
 
 const (
 	largestBatch   = 256
@@ -62,8 +62,8 @@ func (p *progress) noteApplied(index int, t *task, live *unstructured.Unstructur
 
 // settleGate takes one result for each unready object, and keeps those that have yet to pass.
 //
-// An object that no controller reports on passes after a while, with a warning.
-// That controller may itself be starting, so the while begins once all else is up.
+// An object that no controller reports on passes with a warning after [patienceFor].
+// That controller may itself be starting, so this time counts from when all else is healthy.
 func (p *progress) settleGate(results []result) (worst result) {
 	c := &p.state.Cursor
 	onlySilence := onlySilentRemain(results)
@@ -110,7 +110,8 @@ func (p *progress) takeHook(h *HookState, said outcome) result {
 	}
 	for _, event := range said.events {
 		if event.Type == EventHookStarted {
-			// Its wait has been in the state since it was created, and is to be announced only now.
+			// The wait for the hook has been in the state since the hook was created, with no event.
+			// Forgetting it makes settle send one now.
 			p.formerWaits = slices.DeleteFunc(slices.Clone(p.formerWaits), func(wait Diagnosis) bool { return wait.Object == h.Object })
 			p.wake.progressed = true
 		}
@@ -132,7 +133,7 @@ func (p *progress) addToFailure(why Diagnosis) {
 	c := &p.state.Cursor
 	switch first := p.state.Failure; {
 	case first.Object == why.Object && first.Logs == "":
-		// The operation's deadline names a hook before its logs are read.
+		// When the operation timed out, the failure named this hook before its logs had been read.
 		first.Logs, first.ExitCode = why.Logs, why.ExitCode
 	case first.Object != why.Object && c.Ending == Failed && c.Closing == draining:
 		// It ran beside the first, and failed by itself unless the run stopped waiting for it.
@@ -161,7 +162,8 @@ func (p *progress) settle(r result, since *metav1.MicroTime, limit time.Duration
 	if r.finished() {
 		return r
 	}
-	if r.why = p.presentable(r.why); r.kind == failed {
+	r.why = p.presentable(r.why)
+	if r.kind == failed {
 		return r
 	}
 	if since.IsZero() {
@@ -170,7 +172,8 @@ func (p *progress) settle(r result, since *metav1.MicroTime, limit time.Duration
 	if r.deleting {
 		limit = p.timeouts.Deletion
 	}
-	if r.why.Since = *since; limit != NoTimeout {
+	r.why.Since = *since
+	if limit != NoTimeout {
 		r.why.Deadline = metav1.NewMicroTime(since.Add(limit).Truncate(time.Microsecond))
 		r.why.TimedOut = !p.now.Before(r.why.Deadline.Time)
 	}

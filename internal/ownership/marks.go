@@ -67,8 +67,8 @@ func (m Mark) StageOrder(live *unstructured.Unstructured) Order {
 func (m Mark) RunOrder(live *unstructured.Unstructured) Order { return m.orderOf(MarkOf(live)) }
 
 func (m Mark) orderOf(found Mark) Order {
-	isLostTwin := found.Run == m.Run && m.Nonce != "" && found.Nonce != m.Nonce
-	if found.Series != m.Series || isLostTwin {
+	isOtherRunOfSameNumber := found.Run == m.Run && m.Nonce != "" && found.Nonce != m.Nonce
+	if found.Series != m.Series || isOtherRunOfSameNumber {
 		return Earlier
 	}
 	return Order(cmp.Compare(found.Run, m.Run))
