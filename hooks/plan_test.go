@@ -219,6 +219,13 @@ func TestWarningsAboutWhatPodsNeed(t *testing.T) {
 	wantDiagnosis(t, planOf(t, hooks.Install, object("Pod pinned", pre, podField("nodeName", "a"))).Warnings(), hooks.ReasonNotChecked, "spec.nodeName")
 }
 
+func TestOnlyAPodWithANodeNameIsWarnedOfHavingOne(t *testing.T) {
+	pre, atOnce := helm("pre-install"), annotated("keelson.dev/start-at-once", "true")
+	wantEqual(t, "warnings", planOf(t, hooks.Install, object("Pod eager", pre, atOnce)).Warnings(), nil)
+	pinned := object("Pod pinned", pre, atOnce, podField("nodeName", "a"))
+	wantDiagnosis(t, planOf(t, hooks.Install, pinned).Warnings(), hooks.ReasonNotChecked, "spec.nodeName")
+}
+
 func everyKindOfStage() (objects, hooks.PlanOptions) {
 	return append(withRBAC("pre-upgrade", 1, hookTimeout("20m")),
 		object("Namespace shop"), object("PersistentVolumeClaim scratch", helm("pre-upgrade")), object("StatefulSet db", wave(-1)),

@@ -123,7 +123,7 @@ func namesakeWarnings(plan *Plan, tasks []*task) []Diagnosis {
 func boundPodWarnings(plan *Plan) []Diagnosis {
 	var warnings []Diagnosis
 	for _, t := range plan.hooks {
-		if t.key.IsPod() && !canStartLater(t.obj) {
+		if t.key.IsPod() && isBoundToNode(t.obj) {
 			warnings = append(warnings, Diagnosis{
 				Object: t.ref, Reason: ReasonNotChecked,
 				Message: "a Pod with spec.nodeName starts as soon as it is created, so two drivers could each run it",

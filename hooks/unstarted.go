@@ -19,9 +19,13 @@ func canStartLater(obj *unstructured.Unstructured) bool {
 	case object.Lists(obj, object.StartAtOnceAnnotation, "true"):
 		return false
 	case object.KeyOf(obj).IsPod():
-		return object.String(obj.Object, "spec", "nodeName") == ""
+		return !isBoundToNode(obj)
 	}
 	return !object.Bool(obj.Object, "spec", "suspend")
+}
+
+func isBoundToNode(pod *unstructured.Unstructured) bool {
+	return object.String(pod.Object, "spec", "nodeName") != ""
 }
 
 // awaitsStart reports a Job or Pod that has yet to get its [startPatch].
