@@ -10,7 +10,6 @@ import (
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
-	"github.com/keelson-sdk/keelson/internal/schema"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -103,12 +102,7 @@ func (d *Differ) compare(ctx context.Context, pair Pair) Result {
 		pd.reportWhole()
 		return pd.result
 	}
-	kind := schema.Builtin(q.gvk)
-	if kind == nil {
-		if kind = d.crds.find(q.gvk, d.schemas); kind == nil {
-			kind = pd.structure()
-		}
-	}
+	kind := pd.kinds().offline()
 	if _, err := pd.report(ctx, outcome{kind: kind, before: q.visible(pd.liveContent, false), after: q.visible(pd.manifest, false)}); err != nil {
 		return q.failed(err)
 	}

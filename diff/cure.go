@@ -10,7 +10,6 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/envvars"
-	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
@@ -22,28 +21,12 @@ import (
 // This file predicts what package apply does about the traps of server-side apply.
 // Both take the decision from package write.
 
-// kindForCures returns the best schema that is worth its cost.
-func (pd *pairDiff) kindForCures(ctx context.Context) (*schema.Kind, error) {
-	if kind := schema.Builtin(pd.gvk); kind != nil {
-		return kind, nil
-	}
-	if kind := pd.crds.find(pd.gvk, pd.schemas); kind != nil {
-		return kind, nil
-	}
-	if write.NeedsSchema(pd.manifest, pd.liveContent) {
-		if kind, err := pd.schemas.fromCluster(ctx, pd.gvk, pd.outdates); kind != nil || err != nil {
-			return kind, err
-		}
-	}
-	return pd.structure(), nil
-}
-
 // tidy drops the nulls and repeated env names that are not applied.
 func (pd *pairDiff) tidy(ctx context.Context) (err error) {
 	if pd.manifest == nil {
 		return nil
 	}
-	if pd.cureKind, err = pd.kindForCures(ctx); err != nil {
+	if pd.cureKind, err = pd.kinds().forCures(ctx); err != nil {
 		return err
 	}
 	tidied, repeats := write.Tidy(pd.cureKind, pd.manifest)
@@ -72,10 +55,7 @@ func (pd *pairDiff) findCure(ctx context.Context) (err error) {
 			if err == nil {
 				ignored, err = pd.ignoredIn(ctx, pd.liveContent, pd.manifest)
 			}
-			for _, token := range jsonpointer.Split(pointer) {
-				ignored = ignored.at(token)
-			}
-			return ignored != nil
+			return ignored.overlaps(pointer)
 		},
 	})
 	return err
@@ -128,7 +108,7 @@ func (pd *pairDiff) askAboutTheRest(ctx context.Context) error {
 		// A refusal might be about a field that the write removes, or holds back.
 		return nil
 	}
-	sd := &serverDiff{pairDiff: pd, kind: pd.structure()}
+	sd := &serverDiff{pairDiff: pd, kind: pd.kinds().structure()}
 	_, refusal := sd.dryRun(ctx, sd.withLiveMarks(pd.cure.Unemptied(pd.manifest)))
 	// With a leftover still in place, only the wording can tell that a refusal is about something else.
 	if apierr.IsImmutable(refusal) || !pd.cure.Clears && sd.isAcceptedAsNew(ctx, refusal) {

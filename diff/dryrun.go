@@ -50,7 +50,7 @@ type serverDiff struct {
 }
 
 func (pd *pairDiff) newServerDiff(ctx context.Context) (*serverDiff, error) {
-	sd := &serverDiff{pairDiff: pd, kind: pd.structure()}
+	sd := &serverDiff{pairDiff: pd, kind: pd.kinds().structure()}
 	sd.before = pd.shown(sd.kind, pd.liveContent)
 	var err error
 	if sd.before != nil {
@@ -96,7 +96,7 @@ func (pd *pairDiff) askServer(ctx context.Context) error {
 }
 
 func (sd *serverDiff) reportReplace(ctx context.Context, reason string) error {
-	kind, _, err := sd.findKind(ctx)
+	kind, _, err := sd.kinds().best(ctx)
 	if err != nil {
 		return err
 	}

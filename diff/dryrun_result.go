@@ -81,7 +81,7 @@ func (sd *serverDiff) withoutOthersWrites(edits []edit, owned merge.Fields, entr
 // manager's fields is a separate write, which has not happened yet. So they are found
 // locally, by merging with the take-over and without it.
 func (sd *serverDiff) takeOverEdits(ctx context.Context, known []edit) (outcome, []edit, error) {
-	kind, _, err := sd.findKind(ctx)
+	kind, _, err := sd.kinds().best(ctx)
 	if err != nil {
 		return outcome{}, nil, err
 	}

@@ -3,10 +3,8 @@ package diff
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
-	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/schema"
 )
@@ -14,9 +12,12 @@ import (
 // mergeLocally predicts the apply without the server, and fills the result.
 func (pd *pairDiff) mergeLocally(ctx context.Context) error {
 	pd.result.Step = StepMerge
-	kind, err := pd.validKind(ctx)
+	kind, problems, err := pd.kinds().best(ctx)
 	if err != nil {
 		return err
+	}
+	if len(problems) > 0 {
+		return problems
 	}
 	out, err := pd.predict(kind)
 	if err != nil {
@@ -52,11 +53,7 @@ func (out outcome) needsReplacing(edits []edit) string {
 	}
 	var fields []string
 	for _, pointer := range merge.Immutable(out.kind, out.before, out.after) {
-		below := changed
-		for _, token := range jsonpointer.Split(pointer) {
-			below = below.at(token)
-		}
-		if below != nil {
+		if changed.overlaps(pointer) {
 			fields = append(fields, strings.ReplaceAll(pointer[1:], "/", "."))
 		}
 	}
@@ -90,74 +87,4 @@ func (q *question) shown(kind *schema.Kind, content map[string]any) map[string]a
 		return nil
 	}
 	return q.visible(kind.Type.StoredObject(merge.Content(content)), kind.HasStatus)
-}
-
-// validKind returns the best schema available, and an error if the manifest does not
-// fit it.
-func (pd *pairDiff) validKind(ctx context.Context) (*schema.Kind, error) {
-	kind, problems, err := pd.findKind(ctx)
-	if err == nil && len(problems) > 0 {
-		err = problems
-	}
-	return kind, err
-}
-
-func (pd *pairDiff) findKind(ctx context.Context) (*schema.Kind, schema.Problems, error) {
-	if kind := schema.Builtin(pd.gvk); kind != nil {
-		problems, err := pd.builtinProblems(ctx, kind)
-		return kind, problems, err
-	}
-	if kind := pd.crds.find(pd.gvk, pd.schemas); kind != nil {
-		return kind, kind.Type.Validate(pd.manifest), nil
-	}
-	kind, err := pd.schemas.fromCluster(ctx, pd.gvk, pd.outdates)
-	if err != nil {
-		return nil, nil, err
-	}
-	if kind != nil {
-		return kind, kind.Type.Validate(pd.manifest), nil
-	}
-	// An inferred schema is reliable only for metadata and the keys of lists, so other
-	// problems are dropped.
-	kind = schema.Guess(pd.gvk, pd.liveContent)
-	return kind, slices.DeleteFunc(kind.Type.Validate(pd.manifest), func(p schema.Problem) bool {
-		return p.Fault != schema.DuplicateKey && !strings.HasPrefix(p.Pointer, "/metadata")
-	}), nil
-}
-
-// outdates says whether a schema from the cluster may have changed since.
-func (pd *pairDiff) outdates(kind *schema.Kind) staleness {
-	switch {
-	case len(kind.Type.Validate(pd.manifest)) > 0:
-		return checkNow
-	case slices.ContainsFunc(kind.Type.Validate(merge.Content(pd.liveContent)), isUnknownField):
-		return checkSoon
-	}
-	return current
-}
-
-func isUnknownField(p schema.Problem) bool { return p.Fault == schema.UnknownField }
-
-// builtinProblems validates the manifest of a built-in kind. The cluster may be newer
-// than the embedded schema, so an unknown field is allowed if the live object has it
-// or the cluster's schema declares it.
-func (pd *pairDiff) builtinProblems(ctx context.Context, kind *schema.Kind) (schema.Problems, error) {
-	problems := slices.DeleteFunc(kind.Type.Validate(pd.manifest), func(p schema.Problem) bool {
-		_, inLive := jsonpointer.Get(pd.liveContent, jsonpointer.Split(p.Pointer)...)
-		return isUnknownField(p) && inLive
-	})
-	if !slices.ContainsFunc(problems, isUnknownField) {
-		return problems, nil
-	}
-	served, err := pd.schemas.fromCluster(ctx, pd.gvk, func(served *schema.Kind) staleness {
-		if slices.ContainsFunc(served.Type.Validate(pd.manifest), isUnknownField) {
-			return checkSoon
-		}
-		return current
-	})
-	if served == nil {
-		return problems, err
-	}
-	return slices.Concat(slices.DeleteFunc(problems, isUnknownField),
-		slices.DeleteFunc(served.Type.Validate(pd.manifest), func(p schema.Problem) bool { return !isUnknownField(p) })), nil
 }

@@ -138,18 +138,13 @@ func (pd *pairDiff) noteLimits() {
 	case len(managers) > 0:
 		pd.note(NoteNotManaged, "field manager %q owns nothing here, so no field is removed; the managers are %s",
 			pd.opts.FieldManager, strings.Join(slices.Compact(managers), ", "))
-	case len(merge.FieldsOf(pd.structure(), pd.manifest)) > 0:
+	case len(merge.FieldsOf(pd.kinds().structure(), pd.manifest)) > 0:
 		pd.note(NoteNotManaged, "the live object has no managedFields, so removed fields may go unseen; read it with them")
 	}
 }
 
-// structure returns a schema that needs no request and no CRD. It is enough to
-// match list items.
-func (pd *pairDiff) structure() *schema.Kind {
-	if kind := schema.Builtin(pd.gvk); kind != nil {
-		return kind
-	}
-	return schema.Guess(pd.gvk, pd.liveContent)
+func (pd *pairDiff) kinds() kindFinder {
+	return kindFinder{gvk: pd.gvk, manifest: pd.manifest, live: pd.liveContent, crds: pd.crds, cache: pd.schemas}
 }
 
 // withoutServerMetadata drops what an exported manifest carries over from a

@@ -43,6 +43,14 @@ func (s *pathSet) at(token string) *pathSet {
 	return s.children[token]
 }
 
+// overlaps reports whether pointer is at, above or below a member.
+func (s *pathSet) overlaps(pointer string) bool {
+	for _, token := range jsonpointer.Split(pointer) {
+		s = s.at(token)
+	}
+	return s != nil
+}
+
 func (s *pathSet) child(to step, onNew bool) *pathSet {
 	switch {
 	case s == nil:

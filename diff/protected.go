@@ -41,12 +41,7 @@ func (pd *pairDiff) markWritten(ctx context.Context) error {
 	if !slices.ContainsFunc(pd.ignoredEdits, pd.mayBeWritten) {
 		return nil
 	}
-	kind := schema.Builtin(pd.gvk)
-	if kind == nil {
-		if kind = pd.crds.find(pd.gvk, pd.schemas); kind == nil {
-			kind = pd.structure()
-		}
-	}
+	kind := pd.kinds().offline()
 	if pd.replacesObject() {
 		pd.entries = write.AsSoleOwner(pd.liveContent, pd.opts.FieldManager)
 	}

@@ -61,7 +61,7 @@ func (pd *pairDiff) reportWalk(ctx context.Context, ignored []edit) error {
 	pd.result.Step = StepWalk
 	pd.noteLimits()
 	if pd.opts.ReportForeign {
-		kind := pd.structure()
+		kind := pd.kinds().structure()
 		before := pd.shown(kind, pd.liveContent)
 		if _, err := pd.report(ctx, outcome{kind: kind, before: before, after: before, owned: pd.owned}); err != nil {
 			return err

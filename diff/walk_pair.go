@@ -51,12 +51,7 @@ func (pd *pairDiff) settleByWalk(ctx context.Context) (ignored []edit, settled b
 	}) {
 		return nil, false, nil
 	}
-	kind := schema.Builtin(pd.gvk)
-	if kind == nil {
-		if kind = pd.crds.find(pd.gvk, pd.schemas); kind == nil {
-			kind = schema.Guess(pd.gvk, pd.liveContent)
-		}
-	}
+	kind := pd.kinds().offline()
 	found, ok := pd.walkInput(kind, pd.manifest, pd.liveContent, merge.AppliedFields(pd.entries, pd.opts.FieldManager)).walk(pd.opts.Ignore != nil)
 	if !ok || len(found.edits)+len(found.unowned) == 0 {
 		return nil, ok, nil
