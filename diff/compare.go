@@ -91,25 +91,26 @@ func (d *Differ) compare(ctx context.Context, pair Pair) Result {
 	if err := q.checkSecretKeys(); err != nil {
 		return q.failed(err)
 	}
-	pd := &pairDiff{question: q, result: Result{Ref: q.ref, Step: StepCompare}}
-	if pd.liveContent, err = asWritten(q.live); err != nil {
+	both := &preparedPair{question: q}
+	if both.liveContent, err = asWritten(q.live); err != nil {
 		return q.failed(err)
 	}
-	if pd.manifest, err = asWritten(q.desired); err != nil {
+	if both.manifest, err = asWritten(q.desired); err != nil {
 		return q.failed(err)
 	}
+	report := reporter{pair: both, result: Result{Ref: q.ref, Step: StepCompare}}
 	if q.desired == nil || q.live == nil {
-		pd.reportWhole()
-		return pd.result
+		report.fillWhole()
+		return report.result
 	}
-	kind := pd.kinds().offline()
-	if _, err := pd.report(ctx, outcome{kind: kind, before: q.visible(pd.liveContent, false), after: q.visible(pd.manifest, false)}); err != nil {
+	kind := both.kinds().offline()
+	if _, err := report.fill(ctx, outcome{kind: kind, before: q.visible(both.liveContent, false), after: q.visible(both.manifest, false)}); err != nil {
 		return q.failed(err)
 	}
-	if err := pd.markWrittenOverBase(ctx, kind); err != nil {
+	if err := report.markWrittenOverBase(ctx, kind); err != nil {
 		return q.failed(err)
 	}
-	return pd.result
+	return report.result
 }
 
 func asWritten(obj *unstructured.Unstructured) (map[string]any, error) {

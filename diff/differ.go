@@ -11,12 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/keelson-sdk/keelson/internal/merge"
-	"github.com/keelson-sdk/keelson/internal/object"
-	"github.com/keelson-sdk/keelson/internal/redact"
-	"github.com/keelson-sdk/keelson/internal/schema"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -125,18 +120,15 @@ func (d *Differ) diff(ctx context.Context, pair Pair, pending Fallback) Result {
 	if mayWalk && !d.opts.ReportForeign && q.walksClean() {
 		return Result{Ref: q.ref, Action: ActionNone, Step: StepWalk, sides: q.unchangedSides}
 	}
-	pd, err := q.start(ctx)
-	if err == nil {
-		err = pd.run(ctx, mayWalk, pending)
-	}
-	if err == nil {
-		err = pd.markWritten(ctx)
-	}
+	prepared, err := q.prepare(ctx)
 	if err != nil {
 		return q.failed(err)
 	}
-	pd.excuseStringData()
-	return pd.result
+	result, err := diffPrepared(ctx, prepared, mayWalk, pending)
+	if err != nil {
+		return q.failed(err)
+	}
+	return result
 }
 
 // Observe tells d that an apply of desired by its field manager has just returned
@@ -153,86 +145,9 @@ func (d *Differ) Observe(ctx context.Context, desired, applied *unstructured.Uns
 		return
 	}
 	// What cannot be cached now is asked later, and any error is reported then.
-	if pd, err := q.start(ctx); err == nil && len(pd.result.TakeOver) == 0 {
-		if sd, err := pd.newServerDiff(ctx); err == nil {
-			d.verdicts.put(sd.key, &verdict{owned: tree.CopyMap(pd.owned), lifetime: d.opts.CacheTTL})
+	if pair, err := q.prepare(ctx); err == nil && len(pair.takenOver) == 0 {
+		if sd, err := newServerDiff(ctx, pair); err == nil {
+			d.verdicts.put(sd.key, &verdict{owned: tree.CopyMap(pair.owned), lifetime: d.opts.CacheTTL})
 		}
 	}
-}
-
-// question is a manifest and its live object as the caller gave them, checked to be
-// the same object. Nothing has been copied or converted yet.
-type question struct {
-	*Differ
-	desired, live *unstructured.Unstructured
-	ref           Ref
-	gvk           kschema.GroupVersionKind
-}
-
-func refOf(obj *unstructured.Unstructured) Ref {
-	if obj == nil {
-		return Ref{}
-	}
-	metadata := object.Map(obj.Object, "metadata")
-	return Ref{object.String(obj.Object, "apiVersion"), object.String(obj.Object, "kind"), object.String(metadata, "namespace"), object.String(metadata, "name")}
-}
-
-func (d *Differ) ask(ctx context.Context, pair Pair) (*question, error) {
-	q := &question{Differ: d, desired: pair.Desired, live: pair.Live, ref: refOf(cmp.Or(pair.Desired, pair.Live))}
-	if err := cmp.Or(pair.Err, d.invalid, ctx.Err()); err != nil {
-		return q, err
-	}
-	gv, err := kschema.ParseGroupVersion(q.ref.APIVersion)
-	q.gvk = gv.WithKind(q.ref.Kind)
-	switch {
-	case q.desired == nil && q.live == nil:
-		return q, errors.New("both objects are nil")
-	case err != nil || gv.Version == "" || q.ref.Kind == "":
-		return q, errors.New("the object needs a valid apiVersion and kind")
-	case q.ref.Name == "" && cmp.Or(q.desired, q.live).GetGenerateName() == "":
-		return q, errors.New("the object has no name")
-	case q.desired == nil || q.live == nil:
-		return q, nil
-	}
-	// A manifest may leave its namespace to the client, or name one that its kind cannot have.
-	other := refOf(q.live)
-	if object.Group(other.APIVersion) != gv.Group || other.Kind != q.ref.Kind || other.Name != q.ref.Name ||
-		other.Namespace != q.ref.Namespace && other.Namespace != "" && q.ref.Namespace != "" {
-		return q, fmt.Errorf("cannot be compared with another object, %s of %q", other, other.APIVersion)
-	}
-	q.ref.Namespace = other.Namespace
-	return q, nil
-}
-
-func (q *question) failed(err error) Result {
-	var refused schema.Problems
-	if errors.As(err, &refused) {
-		err = q.schemaError(refused)
-	} else if q.invalid == nil || !errors.Is(err, q.invalid) {
-		err = q.confidential().Error(err)
-	}
-	if q.ref != (Ref{}) {
-		err = fmt.Errorf("%s: %w", q.ref, err)
-	}
-	return Result{Ref: q.ref, Action: ActionUnknown, Err: err}
-}
-
-func (q *question) schemaError(refused schema.Problems) *SchemaError {
-	problems := make([]Problem, len(refused))
-	var hidden redact.Values
-	if len(q.opts.Mask) > 0 {
-		hidden = q.confidential()
-	}
-	for i, problem := range refused {
-		problems[i] = Problem{Path: problem.Pointer, Field: hidden.Text(problem.Field), Message: hidden.Text(problem.Message)}
-	}
-	return &SchemaError{Problems: problems}
-}
-
-func (q *question) takeOver() merge.TakeOver {
-	return merge.TakeOver{Manager: q.opts.FieldManager, Adopt: q.opts.Adopt}
-}
-
-func (q *question) ignoresStatus() bool {
-	return q.opts.Ignore == nil || q.opts.Ignore.IgnoresStatus(cmp.Or(q.desired, q.live))
 }

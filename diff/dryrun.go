@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,9 +12,8 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/merge"
-	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/safetext"
 	"github.com/keelson-sdk/keelson/internal/schema"
-	"github.com/keelson-sdk/keelson/internal/tree"
 	"github.com/keelson-sdk/keelson/internal/write"
 )
 
@@ -37,11 +35,11 @@ type verdict struct {
 	lifetime time.Duration
 }
 
-// serverDiff is the state of a pairDiff while it makes a dry run or reads a cached
-// one.
+// serverDiff gets the server's verdict on one pair, from the cache or by a dry run.
 type serverDiff struct {
-	*pairDiff
-	kind    *schema.Kind
+	trial
+	kind *schema.Kind
+	// before is what a diff shows of live, and ignored the fields in it that rules cover.
 	before  map[string]any
 	ignored *pathSet
 	// givesUp says that the manifest lacks fields that we own.
@@ -49,12 +47,12 @@ type serverDiff struct {
 	key     digest
 }
 
-func (pd *pairDiff) newServerDiff(ctx context.Context) (*serverDiff, error) {
-	sd := &serverDiff{pairDiff: pd, kind: pd.kinds().structure()}
-	sd.before = pd.shown(sd.kind, pd.liveContent)
+func newServerDiff(ctx context.Context, pair *preparedPair) (*serverDiff, error) {
+	sd := &serverDiff{trial: trial{pair}, kind: pair.kinds().structure()}
+	sd.before = pair.shown(sd.kind, pair.liveContent)
 	var err error
 	if sd.before != nil {
-		if sd.ignored, err = pd.ignoredIn(ctx, pd.asLive(sd.before), pd.manifest); err != nil {
+		if sd.ignored, err = pair.ignoredIn(ctx, pair.asLive(sd.before), pair.manifest); err != nil {
 			return nil, err
 		}
 	}
@@ -62,54 +60,24 @@ func (pd *pairDiff) newServerDiff(ctx context.Context) (*serverDiff, error) {
 	return sd, nil
 }
 
-// askServer fills the result from a dry run, cached or new. If the server gives no
-// usable answer, it only sets the result's Fallback.
-func (pd *pairDiff) askServer(ctx context.Context) error {
-	sd, err := pd.newServerDiff(ctx)
+// verdict returns the server's verdict, and whether it came without a request.
+func (sd *serverDiff) verdict(ctx context.Context) (v *verdict, cached bool, err error) {
+	v, cached, err = sd.verdicts.get(ctx, sd.key, func() (*verdict, error) { return sd.ask(ctx) })
 	if err != nil {
-		return err
+		return nil, false, sd.explain(ctx, err)
 	}
-	v, cached, err := pd.verdicts.get(ctx, sd.key, func() (*verdict, error) { return sd.ask(ctx) })
-	if err != nil {
-		return sd.explain(ctx, err)
-	}
-	if pd.result.Fallback = v.fallback; v.fallback != "" {
-		pd.note(NoteFallback, "%s", v.detail)
-		return nil
-	}
-	pd.result.Step, pd.result.Cached = StepDryRun, cached
-	switch {
-	case pd.live == nil:
-		pd.reportWhole()
-		return nil
-	case v.immutable != "":
-		return sd.reportReplace(ctx, v.immutable)
-	}
+	return v, cached, nil
+}
+
+// outcome returns what the apply does to live according to v.
+func (sd *serverDiff) outcome(v *verdict) outcome {
 	// Ignored values are not part of the cache key, so a cached verdict cannot list them.
 	// The local merge supplies them.
 	edits := v.edits
 	if sd.ignored != nil {
-		edits = append(keep(sd.localEdits(sd.kind), edit.ignored), edits...)
+		edits = append(keep(sd.localEdits(), edit.ignored), edits...)
 	}
-	_, err = pd.report(ctx, outcome{sd.kind, sd.before, applyEdits(sd.before, edits), v.owned, v.admission})
-	return err
-}
-
-func (sd *serverDiff) reportReplace(ctx context.Context, reason string) error {
-	kind, _, err := sd.kinds().best(ctx)
-	if err != nil {
-		return err
-	}
-	out, err := sd.predict(kind)
-	if err != nil {
-		return err
-	}
-	if _, err = sd.report(ctx, out); err != nil {
-		return err
-	}
-	sd.result.Action = ActionReplace
-	sd.note(NoteImmutable, "%s", reason)
-	return nil
+	return outcome{sd.kind, sd.before, applyEdits(sd.before, edits), v.owned, v.admission}
 }
 
 // explain adds to a refusal what the local merge knows of its cause.
@@ -117,19 +85,16 @@ func (sd *serverDiff) explain(ctx context.Context, refusal error) error {
 	if sd.live == nil || !apierrors.IsInvalid(refusal) || ctx.Err() != nil {
 		return refusal
 	}
-	sd.noteClashes(keep(sd.localEdits(sd.kind), edit.counts), sd.before, sd.masker())
-	for _, note := range sd.result.Notes {
-		if note.Reason == NoteClash {
-			refusal = fmt.Errorf("%w; %s", refusal, note.Message)
-		}
+	for _, clash := range clashes(keep(sd.localEdits(), edit.counts), sd.before, sd.masker(), sd.owner) {
+		refusal = fmt.Errorf("%w; %s", refusal, safetext.Line(clash))
 	}
 	return refusal
 }
 
 // localEdits returns the edits that the local merge predicts. They only add detail to
 // the server's answer, so if the merge fails there are simply none.
-func (sd *serverDiff) localEdits(kind *schema.Kind) []edit {
-	out, err := sd.predict(kind)
+func (sd *serverDiff) localEdits() []edit {
+	out, err := sd.predict(sd.kind)
 	if err != nil {
 		return nil
 	}
@@ -162,41 +127,6 @@ func (sd *serverDiff) ask(ctx context.Context) (*verdict, error) {
 		}
 	}
 	return v, nil
-}
-
-func (sd *serverDiff) dryRun(ctx context.Context, manifest map[string]any) (map[string]any, error) {
-	select {
-	case sd.requests <- struct{}{}:
-		defer func() { <-sd.requests }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	answer, err := sd.opts.DryRunner.DryRun(ctx, wrap(tree.CopyMap(manifest)), DryRunOptions{FieldManager: sd.opts.FieldManager})
-	sd.opts.Logger.DebugContext(ctx, "dry run", "object", sd.ref.String(), "failed", err != nil)
-	if err != nil {
-		return nil, err
-	}
-	if answer == nil || answer.Object == nil {
-		return nil, errors.New("the dry run returned no object")
-	}
-	content, _, err := tree.Plain(answer.Object)
-	return content, err
-}
-
-// withLiveMarks keeps Keelson's marks in place, as the real apply will.
-func (sd *serverDiff) withLiveMarks(manifest map[string]any) map[string]any {
-	for _, name := range []string{"labels", "annotations"} {
-		stated := object.Field(manifest, "metadata", name)
-		if _, isMap := stated.(map[string]any); !isMap && stated != nil {
-			continue
-		}
-		for key, value := range object.Map(sd.liveContent, "metadata", name) {
-			if object.IsMark(key) {
-				manifest = tree.With(manifest, value, "metadata", name, key)
-			}
-		}
-	}
-	return manifest
 }
 
 // holdBackIgnored returns the manifest with live values in its ignored fields.
@@ -274,7 +204,7 @@ func (sd *serverDiff) fallbackFor(err error) Fallback {
 		return FallbackStaleVersion
 	case apierr.IsLostInConversion(err) && sd.live != nil && len(write.OtherVersions(wrap(sd.liveContent))) > 0:
 		return FallbackStaleVersion
-	case apierrors.IsInvalid(err) && len(sd.result.TakeOver) > 0 && sd.givesUp:
+	case apierrors.IsInvalid(err) && len(sd.takenOver) > 0 && sd.givesUp:
 		return FallbackTakeOver
 	}
 	return ""

@@ -29,7 +29,7 @@ func (sd *serverDiff) setKey() {
 					others = merge.Union(others, entry.Fields)
 				}
 			}
-			parts["others"], parts["takesOver"] = withoutMarks(others), len(sd.result.TakeOver) > 0
+			parts["others"], parts["takesOver"] = withoutMarks(others), len(sd.takenOver) > 0
 		}
 	}
 	sd.key = digestOf(parts)

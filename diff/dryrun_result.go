@@ -35,14 +35,14 @@ func (sd *serverDiff) read(ctx context.Context, answer map[string]any, v *verdic
 		}
 		edits, v.admission = nil, detach(v.admission)
 	}
-	if len(sd.result.TakeOver) > 0 && sd.givesUp {
+	if len(sd.takenOver) > 0 && sd.givesUp {
 		out, later, err := sd.takeOverEdits(ctx, edits)
 		if err != nil {
 			return err
 		}
 		// The dry run may have taken one field out of a map that the take-over removes altogether.
-		removed := touchedBy(keep(later, func(e edit) bool { return e.op == OpRemove }))
-		edits = keep(edits, func(e edit) bool { return removed.follow(e.path).label(nil) == "" })
+		removed := touchedBy(keep(later, edit.removes))
+		edits = keep(edits, func(e edit) bool { return !removed.covers(e.path) })
 		edits, v.immutable = append(edits, later...), out.needsReplacing(later)
 	}
 	v.edits, v.owned = detach(edits), tree.CopyMap(owned)
@@ -61,7 +61,7 @@ func (sd *serverDiff) sawLive(answer map[string]any) bool {
 // An edit is ours if we own the field afterwards, or if the local merge expects
 // it too and no other manager has claimed the field.
 func (sd *serverDiff) withoutOthersWrites(edits []edit, owned merge.Fields, entries []merge.Entry) []edit {
-	local := sd.localEdits(sd.kind)
+	local := sd.localEdits()
 	expected := touchedBy(local)
 	return keep(edits, func(e edit) bool {
 		switch {
@@ -89,7 +89,7 @@ func (sd *serverDiff) takeOverEdits(ctx context.Context, known []edit) (outcome,
 	if err != nil {
 		return outcome{}, nil, err
 	}
-	asItStands := *sd.pairDiff
+	asItStands := *sd.preparedPair
 	asItStands.entries = merge.Entries(sd.liveContent)
 	// The error is dropped because the dry run has just accepted this same merge.
 	plain, _ := asItStands.predict(kind)

@@ -108,6 +108,7 @@ type edit struct {
 
 func (e edit) ignored() bool { return e.rule != "" }
 func (e edit) counts() bool  { return e.rule == "" }
+func (e edit) removes() bool { return e.op == OpRemove }
 
 func keep(edits []edit, wanted func(edit) bool) []edit {
 	var kept []edit
@@ -129,15 +130,15 @@ func detach(edits []edit) []edit {
 	for i := range edits {
 		e := &edits[i]
 		e.old, e.new, e.path = tree.Copy(e.old), tree.Copy(e.new), slices.Clone(e.path)
-		for pd, s := range e.path {
+		for at, s := range e.path {
 			if item, ok := s.Item.(map[string]any); ok {
 				keys := map[string]any{}
 				for _, key := range s.List.Keys {
 					keys[key] = tree.Copy(s.List.KeyValue(item, key))
 				}
-				e.path[pd].Item = keys
+				e.path[at].Item = keys
 			} else {
-				e.path[pd].Item = tree.Copy(s.Item)
+				e.path[at].Item = tree.Copy(s.Item)
 			}
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 // ownership reports on who owns the fields whose values do not change.
 type ownership struct {
-	*pairDiff
+	pair             *preparedPair
+	mask             masker
 	t                *schema.Type
 	before           map[string]any
 	ignored, changed *pathSet
@@ -20,55 +21,58 @@ type ownership struct {
 	// Reporting their ownership would cause an apply, which the controller that rewrites
 	// them would undo each time.
 	respelled *pathSet
+	// isUpdate says that a value changes which no rule ignores.
+	isUpdate bool
 }
 
 // reportable returns fields without those whose ownership a diff never reports.
-func (pd *pairDiff) reportable(fields merge.Fields) merge.Fields {
+func (o ownership) reportable(fields merge.Fields) merge.Fields {
 	fields = withoutMarks(fields)
 	for _, name := range []string{"f:labels", "f:annotations"} {
 		if size(object.Map(fields, "f:metadata", name)) == 0 {
 			fields = merge.Without(fields, "f:metadata", name)
 		}
 	}
-	if fields["f:status"] != nil && pd.ignoresStatus() {
+	if fields["f:status"] != nil && o.pair.ignoresStatus() {
 		return merge.Without(fields, "f:status")
 	}
 	return fields
 }
 
-func (o ownership) reportChanges(after merge.Fields, mask masker) {
-	now, after := o.reportable(o.owned), o.reportable(after)
+// changes lists the fields that our manager starts or stops owning, given what it owns after the apply.
+func (o ownership) changes(after merge.Fields) (changes []OwnershipChange) {
+	now, after := o.reportable(o.pair.owned), o.reportable(after)
 	for _, side := range []struct {
 		op     Op
 		fields merge.Fields
 	}{{OpAdd, merge.Subtract(after, now)}, {OpRemove, merge.Subtract(now, after)}} {
 		o.visit(o.t, side.fields, o.before, nil, func(p path, _ any) {
-			p = mask.cut(p)
+			p = o.mask.cut(p)
 			change := OwnershipChange{Op: side.op, Path: p.pointer(false), Field: p.field()}
-			if owner := o.owner(p); owner != o.opts.FieldManager {
+			if owner := o.pair.owner(p); owner != o.pair.opts.FieldManager {
 				change.Manager = owner
 			}
-			o.result.Ownership = append(o.result.Ownership, change)
+			changes = append(changes, change)
 		})
 	}
+	return changes
 }
 
-func (o ownership) reportForeign(ours merge.Fields, mask masker) {
-	if !o.opts.ReportForeign {
-		return
-	}
-	for _, entry := range o.entries {
-		if entry.AppliedBy(o.opts.FieldManager) || entry.Subresource != "" || isControlPlane(entry.Manager) {
+// foreign lists the fields that other managers own and we do not.
+func (o ownership) foreign(ours merge.Fields) (foreign []ForeignField) {
+	for _, entry := range o.pair.entries {
+		if entry.AppliedBy(o.pair.opts.FieldManager) || entry.Subresource != "" || isControlPlane(entry.Manager) {
 			continue
 		}
-		theirs := merge.Translate(entry.Fields, entry.APIVersion, o.ref.APIVersion)
+		theirs := merge.Translate(entry.Fields, entry.APIVersion, o.pair.ref.APIVersion)
 		o.visit(o.t, merge.Subtract(theirs, ours), o.before, nil, func(p path, value any) {
 			if value != nil {
-				e := mask.edits([]edit{{op: OpRemove, path: p, old: value}}, false)[0]
-				o.result.Foreign = append(o.result.Foreign, ForeignField{e.path.pointer(false), e.path.field(), e.old, e.masked, entry.Manager})
+				e := o.mask.edits([]edit{{op: OpRemove, path: p, old: value}}, false)[0]
+				foreign = append(foreign, ForeignField{e.path.pointer(false), e.path.field(), e.old, e.masked, entry.Manager})
 			}
 		})
 	}
+	return foreign
 }
 
 func isControlPlane(manager string) bool {
@@ -95,7 +99,7 @@ func (o ownership) visit(t *schema.Type, fields merge.Fields, value any, at path
 		case o.respelled.follow(p) != nil:
 		case changed != nil && o.ignored.follow(p) != nil:
 			// An ignored part of this value differs. A sync keeps such a part, and with it the value's ownership.
-		case changed == nil || !o.result.Changed():
+		case changed == nil || !o.isUpdate:
 			found(p, value)
 		}
 	}

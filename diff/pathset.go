@@ -82,6 +82,9 @@ func (s *pathSet) follow(p path) *pathSet {
 	return s
 }
 
+// covers reports whether p, on the old side, is at or below a member.
+func (s *pathSet) covers(p path) bool { return s.follow(p).label(nil) != "" }
+
 // touchedBy returns the places on the old side that edits change, leaving out
 // the lists that only gain an item or change their order.
 func touchedBy(edits []edit) *pathSet {

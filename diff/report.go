@@ -1,96 +1,133 @@
 package diff
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keelson-sdk/keelson/internal/merge"
-	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/safetext"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// report fills the result from an outcome, and returns the edits that no rule ignores.
-// The merge, the dry run and Compare all end here, so a rule means the same in each.
-func (pd *pairDiff) report(ctx context.Context, out outcome) ([]edit, error) {
-	before, after := out.before, out.after
-	var ignoredBefore, ignoredAfter *pathSet
-	var respelled bool
-	if pd.opts.Ignore != nil {
-		var err error
-		if before, err = pd.canonical(before, &respelled); err != nil {
-			return nil, err
-		}
-		if after, err = pd.canonical(after, &respelled); err != nil {
-			return nil, err
-		}
-		if ignoredBefore, err = pd.ignoredIn(ctx, pd.asLive(before), after); err != nil {
-			return nil, err
-		}
-		if ignoredAfter, err = pd.ignoredIn(ctx, after, pd.asLive(before)); err != nil {
-			return nil, err
-		}
-	}
-	edits := differences(out.kind.Type, before, after, ignoredBefore, ignoredAfter)
-	counted := keep(edits, edit.counts)
-	mask := pd.masker()
+// reporter builds the Result of one pair from the answer of whichever step gave one.
+// It makes no request.
+type reporter struct {
+	pair   *preparedPair
+	result Result
+	// ignoredEdits are the edits behind result.Ignored, in the same order.
+	ignoredEdits []edit
+}
 
-	pd.result.Action = ActionNone
+func (r *reporter) note(reason NoteReason, format string, args ...any) {
+	r.result.Notes = append(r.result.Notes, Note{reason, safetext.Line(fmt.Sprintf(format, args...))})
+}
+
+func (r *reporter) noteWorkaround(text string) {
+	r.note(NoteWorkaround, "%s", r.pair.confidential().Text(text))
+}
+
+// requireReplace says that the object cannot be changed in place, and why.
+func (r *reporter) requireReplace(reason string) {
+	r.result.Action = ActionReplace
+	r.note(NoteImmutable, "%s", reason)
+}
+
+// noteLimits adds a note if the live object cannot give an exact answer: it was read
+// under another version, or has no managedFields entry of ours.
+func (r *reporter) noteLimits() {
+	if r.pair.live == nil {
+		return
+	}
+	if version := r.pair.live.GetAPIVersion(); version != r.pair.ref.APIVersion {
+		r.note(NoteOtherVersion, "the live object was read as %s and converted without the server; read it as %s for an exact answer", version, r.pair.ref.APIVersion)
+	}
+	var managers []string
+	for _, entry := range r.pair.entries {
+		if entry.AppliedBy(r.pair.opts.FieldManager) {
+			return
+		}
+		managers = append(managers, entry.Manager)
+	}
+	slices.Sort(managers)
+	switch {
+	case len(managers) > 0:
+		r.note(NoteNotManaged, "field manager %q owns nothing here, so no field is removed; the managers are %s",
+			r.pair.opts.FieldManager, strings.Join(slices.Compact(managers), ", "))
+	case len(merge.FieldsOf(r.pair.kinds().structure(), r.pair.manifest)) > 0:
+		r.note(NoteNotManaged, "the live object has no managedFields, so removed fields may go unseen; read it with them")
+	}
+}
+
+// fill fills the result from an outcome, and returns the edits that no rule ignores.
+// The merge, the dry run and Compare all end here, so a rule means the same in each.
+func (r *reporter) fill(ctx context.Context, out outcome) ([]edit, error) {
+	found, err := out.underRules(ctx, r.pair)
+	if err != nil {
+		return nil, err
+	}
+	counted := keep(found.edits, edit.counts)
+	mask := r.pair.masker()
+
+	r.result.Action = ActionNone
 	if len(counted) > 0 {
-		pd.result.Action = ActionUpdate
+		r.result.Action = ActionUpdate
 	}
 	for _, e := range mask.edits(counted, false) {
-		pd.result.Changes = append(pd.result.Changes, pd.change(e))
+		r.result.Changes = append(r.result.Changes, r.change(e))
 	}
-	pd.listIgnored(mask, append(keep(edits, edit.ignored), out.admission...))
-	pd.result.sides = editedSides(before, counted, mask)
-	if pd.result.Step != StepCompare {
-		pd.noteClashes(counted, before, mask)
-		owners := ownership{pairDiff: pd, t: out.kind.Type, before: before, ignored: ignoredBefore, changed: touchedBy(edits)}
-		if respelled {
-			owners.respelled = touchedBy(differences(out.kind.Type, out.before, out.after, nil, nil))
-		}
-		owners.reportChanges(out.owned, mask)
-		owners.reportForeign(out.owned, mask)
+	r.listIgnored(mask, append(keep(found.edits, edit.ignored), out.admission...))
+	r.result.sides = editedSides(found.before, counted, mask)
+	if r.result.Step == StepCompare {
+		return counted, nil
+	}
+
+	for _, clash := range clashes(counted, found.before, mask, r.pair.owner) {
+		r.note(NoteClash, "%s", clash)
+	}
+	owners := ownership{
+		pair: r.pair, mask: mask, t: out.kind.Type, before: found.before,
+		ignored: found.ignored, changed: touchedBy(found.edits), isUpdate: len(counted) > 0,
+	}
+	if found.respelled {
+		owners.respelled = touchedBy(differences(out.kind.Type, out.before, out.after, nil, nil))
+	}
+	r.result.Ownership = owners.changes(out.owned)
+	if r.pair.opts.ReportForeign {
+		r.result.Foreign = owners.foreign(out.owned)
 	}
 	return counted, nil
 }
 
-// reportWalk fills the result of a walk that found only ignored differences.
-func (pd *pairDiff) reportWalk(ctx context.Context, ignored []edit) error {
-	pd.result.Step = StepWalk
-	pd.noteLimits()
-	if pd.opts.ReportForeign {
-		kind := pd.kinds().structure()
-		before := pd.shown(kind, pd.liveContent)
-		if _, err := pd.report(ctx, outcome{kind: kind, before: before, after: before, owned: pd.owned}); err != nil {
+// fillWalk fills the result of a walk that found only ignored differences.
+func (r *reporter) fillWalk(ctx context.Context, ignored []edit) error {
+	r.result.Step = StepWalk
+	r.noteLimits()
+	if r.pair.opts.ReportForeign {
+		kind := r.pair.kinds().structure()
+		before := r.pair.shown(kind, r.pair.liveContent)
+		if _, err := r.fill(ctx, outcome{kind: kind, before: before, after: before, owned: r.pair.owned}); err != nil {
 			return err
 		}
 	}
-	pd.result.Action, pd.result.sides = ActionNone, pd.unchangedSides
-	pd.listIgnored(pd.masker(), ignored)
+	r.result.Action, r.result.sides = ActionNone, r.pair.unchangedSides
+	r.listIgnored(r.pair.masker(), ignored)
 	return nil
 }
 
-// reportWhole fills the result of a create or a delete.
-func (pd *pairDiff) reportWhole() {
-	before, after, mask := pd.visible(pd.liveContent, false), pd.visible(pd.manifest, false), pd.masker()
-	if pd.result.Action = ActionCreate; after == nil {
-		pd.result.Action = ActionDelete
+// fillWhole fills the result of a create or a delete.
+func (r *reporter) fillWhole() {
+	before, after, mask := r.pair.visible(r.pair.liveContent, false), r.pair.visible(r.pair.manifest, false), r.pair.masker()
+	if r.result.Action = ActionCreate; after == nil {
+		r.result.Action = ActionDelete
 	}
-	pd.result.sides = func(masked bool) (_, _ map[string]any) {
+	r.result.sides = func(masked bool) (_, _ map[string]any) {
 		if masked {
 			return mask.object(before), mask.object(after)
 		}
 		return before, after
 	}
-}
-
-func (q *question) unchangedSides(masked bool) (before, after map[string]any) {
-	// The error is dropped: content that cannot be converted was not compared, and is not
-	// shown.
-	live, _, _ := tree.Plain(q.live.Object)
-	return editedSides(q.visible(live, false), nil, q.masker())(masked)
 }
 
 func editedSides(before map[string]any, edits []edit, mask masker) func(bool) (_, _ map[string]any) {
@@ -109,110 +146,16 @@ func editedSides(before map[string]any, edits []edit, mask masker) func(bool) (_
 	}
 }
 
-func (pd *pairDiff) listIgnored(mask masker, edits []edit) {
+func (r *reporter) listIgnored(mask masker, edits []edit) {
 	for _, e := range mask.edits(edits, false) {
-		pd.result.Ignored = append(pd.result.Ignored, IgnoredChange{Change: pd.change(e), Rule: e.rule})
-		pd.ignoredEdits = append(pd.ignoredEdits, e.edit)
+		r.result.Ignored = append(r.result.Ignored, IgnoredChange{Change: r.change(e), Rule: e.rule})
+		r.ignoredEdits = append(r.ignoredEdits, e.edit)
 	}
 }
 
-func (pd *pairDiff) change(e maskedEdit) Change {
+func (r *reporter) change(e maskedEdit) Change {
 	return Change{
 		Op: e.op, Path: e.path.pointer(e.op == OpAdd), Field: e.path.field(),
-		Old: e.old, New: e.new, Masked: e.masked, Manager: pd.owner(e.path),
+		Old: e.old, New: e.new, Masked: e.masked, Manager: r.pair.owner(e.path),
 	}
-}
-
-// owner returns a manager of the live value at p, preferring another to our own.
-func (pd *pairDiff) owner(p path) string {
-	var owner string
-	items, _ := object.Field(pd.liveContent, "metadata", "managedFields").([]any)
-	for _, item := range items {
-		entry := merge.ReadEntry(item)
-		if p.ownedIn(merge.Translate(entry.Fields, entry.APIVersion, pd.ref.APIVersion)) {
-			if owner = entry.Manager; owner != pd.opts.FieldManager {
-				break
-			}
-		}
-	}
-	return owner
-}
-
-// noteClashes explains the list items that share a key or a name.
-func (pd *pairDiff) noteClashes(edits []edit, before map[string]any, mask masker) {
-	var named map[string]map[string]int
-	touched := touchedBy(keep(edits, func(e edit) bool { return e.op == OpRemove }))
-	for _, e := range edits {
-		last, list := e.path[len(e.path)-1], e.path[:len(e.path)-1]
-		item, _ := last.Item.(map[string]any)
-		name, _ := item["name"].(string)
-		switch {
-		case mask.hides(e.path):
-		case e.repeated:
-			pd.note(NoteClash, "%s is in the live object more than once", e.path.field())
-		// Ports are keyed by number, and must also have different names.
-		case e.op == OpAdd && name != "" && last.List != nil && slices.Contains(last.List.Keys, "protocol"):
-			items, _ := valueAt(before, list).([]any)
-			pointer := list.pointer(false)
-			if named[pointer] == nil {
-				named = map[string]map[string]int{pointer: indexByName(items)}
-			}
-			if index, found := named[pointer][name]; found {
-				last.Item, last.Index = items[index], index
-				if other := append(slices.Clone(list), last); touched.follow(other).label(nil) == "" {
-					pd.note(NoteClash, "%s would have the same name as %s, which stays and belongs to %s; remove that item or adopt its manager",
-						e.path.field(), other.field(), cmp.Or(pd.owner(other), "no manager"))
-				}
-			}
-		}
-	}
-}
-
-func indexByName(items []any) map[string]int {
-	indexes := make(map[string]int, len(items))
-	for i, item := range items {
-		fields, _ := item.(map[string]any)
-		indexes[object.String(fields, "name")] = i
-	}
-	return indexes
-}
-
-// valueAt follows p on the old side.
-func valueAt(value any, p path) any {
-	for _, s := range p {
-		fields, _ := value.(map[string]any)
-		items, _ := value.([]any)
-		if value = fields[s.Name]; s.List != nil && s.Index != absent && s.Index < len(items) {
-			value = items[s.Index]
-		}
-	}
-	return value
-}
-
-func (pd *pairDiff) canonical(content map[string]any, respelled *bool) (map[string]any, error) {
-	given := wrap(content)
-	obj, err := pd.opts.Ignore.Canonical(given)
-	if err != nil || obj == nil || obj == given {
-		return content, err
-	}
-	*respelled = true
-	content, _, err = tree.Plain(obj.Object)
-	return content, err
-}
-
-// asLive gives content the managedFields of live, which rules may name.
-func (pd *pairDiff) asLive(content map[string]any) map[string]any {
-	return tree.With(content, object.Field(pd.liveContent, "metadata", "managedFields"), "metadata", "managedFields")
-}
-
-func (pd *pairDiff) ignoredIn(ctx context.Context, content, other map[string]any) (*pathSet, error) {
-	if pd.opts.Ignore == nil || content == nil {
-		return nil, nil
-	}
-	var ignored *pathSet
-	err := pd.opts.Ignore.VisitIgnored(ctx, wrap(content), wrap(other), func(pointer, rule string) bool {
-		ignored = ignored.with(pointer, rule)
-		return true
-	})
-	return ignored, err
 }

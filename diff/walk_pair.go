@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,25 +46,24 @@ func (q *question) walkInput(kind *schema.Kind, desired, live map[string]any, ow
 // settleByWalk walks a second time, with what walksClean skips for speed: content
 // converted to plain types, ownership after the take-over, a custom resource's schema,
 // and the ignore rules. settled means that nothing differs but ignored fields.
-func (pd *pairDiff) settleByWalk(ctx context.Context) (ignored []edit, settled bool, err error) {
-	if slices.ContainsFunc(pd.entries, func(e merge.Entry) bool {
-		return e.AppliedBy(pd.opts.FieldManager) && e.APIVersion != pd.ref.APIVersion
+func (p *preparedPair) settleByWalk(ctx context.Context) (ignored []edit, settled bool, err error) {
+	if slices.ContainsFunc(p.entries, func(e merge.Entry) bool {
+		return e.AppliedBy(p.opts.FieldManager) && e.APIVersion != p.ref.APIVersion
 	}) {
 		return nil, false, nil
 	}
-	kind := pd.kinds().offline()
-	found, ok := pd.walkInput(kind, pd.manifest, pd.liveContent, merge.AppliedFields(pd.entries, pd.opts.FieldManager)).walk(pd.opts.Ignore != nil)
+	kind := p.kinds().offline()
+	found, ok := p.walkInput(kind, p.manifest, p.liveContent, merge.AppliedFields(p.entries, p.opts.FieldManager)).walk(p.opts.Ignore != nil)
 	if !ok || len(found.edits)+len(found.unowned) == 0 {
 		return nil, ok, nil
 	}
 	all := found.edits
-	for _, p := range found.unowned {
-		all = append(all, edit{path: p})
+	for _, at := range found.unowned {
+		all = append(all, edit{path: at})
 	}
-	for _, onNew := range []bool{false, true} {
-		if settled, err = pd.coverWithRules(ctx, all, onNew); settled || err != nil {
-			break
-		}
+	settled, err = p.coverWithRules(ctx, all, false)
+	if !settled && err == nil {
+		settled, err = p.coverWithRules(ctx, all, true)
 	}
 	ignored = all[:len(found.edits)]
 	sortEdits(ignored)
@@ -72,22 +72,20 @@ func (pd *pairDiff) settleByWalk(ctx context.Context) (ignored []edit, settled b
 
 // coverWithRules labels the edits that rules cover on one side. It stops once
 // all are covered, so that costly rules seldom run.
-func (pd *pairDiff) coverWithRules(ctx context.Context, edits []edit, onNew bool) (all bool, err error) {
+func (p *preparedPair) coverWithRules(ctx context.Context, edits []edit, onNew bool) (all bool, err error) {
 	pointers := make([]string, len(edits))
 	for i, e := range edits {
 		pointers[i] = e.path.on(onNew).pointer(onNew)
 	}
-	obj, other := wrap(pd.liveContent), wrap(pd.manifest)
+	obj, other := wrap(p.liveContent), wrap(p.manifest)
 	if onNew {
 		obj, other = other, obj
 	}
-	err = pd.opts.Ignore.VisitIgnored(ctx, obj, other, func(pointer, rule string) bool {
+	err = p.opts.Ignore.VisitIgnored(ctx, obj, other, func(pointer, rule string) bool {
 		all = true
 		for i := range edits {
 			if rest, inside := strings.CutPrefix(pointers[i], pointer); edits[i].counts() && inside && (rest == "" || rest[0] == '/') {
-				if edits[i].rule = rule; rule == "" {
-					edits[i].rule = unnamedRule
-				}
+				edits[i].rule = cmp.Or(rule, unnamedRule)
 			}
 			all = all && edits[i].ignored()
 		}
