@@ -79,6 +79,14 @@ func parseBuiltins() *catalog {
 	for name, complete := range dependentDefaults() {
 		c.types[name].complete = complete
 	}
+	for _, t := range c.types {
+		for _, field := range t.Fields {
+			// A variant has the shape Any until it is finished below, and may turn out to be a struct.
+			if field.Default != nil || !field.pointer && (field.required || field.Type.isStruct() || field.Type.Shape == Any) {
+				t.filled = append(t.filled, field)
+			}
+		}
+	}
 	for _, finish := range c.variants {
 		finish()
 	}
@@ -116,15 +124,6 @@ func (c *catalog) parseStruct(t *Type, atomic bool, words []string) {
 		field.Type, field.Default = c.parseType(text), parseLiteral(literal)
 		t.Fields[field.Name] = field
 	}
-	// These run before the variants are copied, and after the defaults are set.
-	c.variants = slices.Insert(c.variants, 0, func() {
-		for i := range fields {
-			field := &fields[i]
-			if field.Default != nil || !field.pointer && (field.required || field.Type.isStruct() || field.Type.Shape == Any) {
-				t.filled = append(t.filled, field)
-			}
-		}
-	})
 }
 
 func (c *catalog) parseType(text string) *Type {
