@@ -72,7 +72,8 @@ func (t trial) withoutCure(ctx context.Context) (immutable string, err error) {
 // isAcceptedAsNew reports whether a refusal is only of the change: the server would create an object from the same manifest.
 func (t trial) isAcceptedAsNew(ctx context.Context, refusal error) bool {
 	name := object.TrialName(t.desired)
-	// A refusal that is owed to a protected value is no reason to destroy that value.
+	// If an ignore rule blocks a cure, the protected value may be the cause of the refusal.
+	// Replacing the object would destroy that value.
 	if name == "" || !apierr.MayBeImmutable(refusal) || len(t.cure.Blocked) > 0 || object.KeyOf(t.live).IsStorage() {
 		return false
 	}

@@ -187,7 +187,7 @@ func (w *walker) value(parent *schema.Type, name string, desired any, live side,
 	granularMap := known && t.Shape == schema.Object && !t.Atomic
 	switch {
 	case desired == nil && !owned && !t.AllowsNull():
-		// It means absent, and is not applied.
+		// Such a null means that the field is absent, so it is dropped before the apply.
 		return true
 	case len(fields) > 0 && (granularMap || !known && (len(node) > 0 || !owned)):
 		return liveIsMap && (!owned || len(node) > 0) && w.object(t, fields, liveFields, node)

@@ -15,17 +15,17 @@ type Prediction struct {
 // Predict is a forced [Apply] of a valid manifest that leaves out the other
 // managers' bookkeeping. entries stand for the managedFields of live.
 func Predict(kind *schema.Kind, live, manifest map[string]any, entries []Entry, manager string) (Prediction, error) {
-	var owners release
+	var owned owners
 	for _, entry := range entries {
 		if fields := Translate(entry.Fields, entry.APIVersion, kind.GroupVersion().String()); entry.AppliedBy(manager) {
-			owners.before = fields
+			owned.before = fields
 		} else {
-			owners.others = append(owners.others, fields)
+			owned.others = append(owned.others, fields)
 		}
 	}
-	owners.now = fieldsAfter(kind, manifest, owners.before)
+	owned.now = fieldsAfter(kind, manifest, owned.before)
 
-	merged, ok := shortcut(kind.Type, Content(live), manifest, owners)
+	merged, ok := shortcut(kind.Type, Content(live), manifest, owned)
 	if !ok {
 		var err error
 		if merged, _, err = newRun(kind, entries, Write{Manager: manager, Force: true}, OperationApply).apply(live, manifest); err != nil {
@@ -35,5 +35,5 @@ func Predict(kind *schema.Kind, live, manifest map[string]any, entries []Entry, 
 	if problems := kind.Type.Nulls(merged); len(problems) > 0 {
 		return Prediction{}, problems
 	}
-	return Prediction{Store(kind, live, merged, ""), owners.now}, nil
+	return Prediction{Store(kind, live, merged, ""), owned.now}, nil
 }

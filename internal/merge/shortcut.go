@@ -13,16 +13,17 @@ import (
 // shortcut makes a forced apply without the library's sorted sets, whose cost grows
 // faster than a list does. It declines the rarer edits, and tests hold it to the
 // library's answer.
-func shortcut(t *schema.Type, live, manifest map[string]any, owners release) (map[string]any, bool) {
+func shortcut(t *schema.Type, live, manifest map[string]any, owned owners) (map[string]any, bool) {
 	merged, ok := overlay(t, live, manifest)
 	if ok {
-		merged, ok = owners.from(t, merged)
+		merged, ok = owned.removeDropped(t, merged)
 	}
 	fields, _ := merged.(map[string]any)
 	return fields, ok
 }
 
-// overlay puts applied over live, unless list items would collapse.
+// overlay puts applied over live. ok is false for the cases that are left to the library,
+// such as a live list in which two items have the same key.
 func overlay(t *schema.Type, live, applied any) (merged any, ok bool) {
 	if t != nil && t.Atomic {
 		return applied, true
@@ -109,16 +110,16 @@ func overlayItems(t *schema.Type, live, applied []any) (any, bool) {
 	return append(merged, applied[written:]...), true
 }
 
-// release is what one manager owned below some value, what it owns now, and
+// owners is what one manager owned below some value, what it owns now, and
 // what each of the others owns.
-type release struct {
+type owners struct {
 	before, now Fields
 	others      []Fields
 }
 
-func (r release) below(key string) release {
-	below := release{before: object.Map(r.before, key), now: object.Map(r.now, key)}
-	for _, fields := range r.others {
+func (o owners) below(key string) owners {
+	below := owners{before: object.Map(o.before, key), now: object.Map(o.now, key)}
+	for _, fields := range o.others {
 		if node := object.Map(fields, key); node != nil {
 			below.others = append(below.others, node)
 		}
@@ -126,25 +127,26 @@ func (r release) below(key string) release {
 	return below
 }
 
-// from removes what the manager gives up, if that is only single values and
-// whole list items that are its alone, from containers that it still fills.
-func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
-	if covers(r.now, r.before) {
+// removeDropped returns value without what the manager owned before and no longer does.
+// It handles only single values and whole list items that nobody else owns, in maps
+// and lists of which the manager still owns a part. Otherwise ok is false.
+func (o owners) removeDropped(t *schema.Type, value any) (rest any, ok bool) {
+	if covers(o.now, o.before) {
 		return value, true
 	}
-	if len(r.now) == 0 || r.before[Self] != nil && r.now[Self] == nil {
+	if len(o.now) == 0 || o.before[Self] != nil && o.now[Self] == nil {
 		return nil, false
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		fields := maps.Clone(value)
-		for key := range r.before {
+		for key := range o.before {
 			name, isField := strings.CutPrefix(key, "f:")
 			child, present := value[name]
 			if !isField || !present {
 				continue
 			}
-			if fields[name], present, ok = r.below(key).settle(t.Child(name), child, false); !ok {
+			if fields[name], present, ok = o.below(key).afterDrop(t.Child(name), child, false); !ok {
 				return nil, false
 			} else if !present {
 				delete(fields, name)
@@ -157,7 +159,7 @@ func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
 		}
 		items := make([]any, 0, len(value))
 		for i, key := range t.ItemKeys(value) {
-			item, present, ok := r.below(key).settle(t.Elem, value[i], true)
+			item, present, ok := o.below(key).afterDrop(t.Elem, value[i], true)
 			if !ok {
 				return nil, false
 			} else if present {
@@ -169,19 +171,20 @@ func (r release) from(t *schema.Type, value any) (rest any, ok bool) {
 	return nil, false
 }
 
-func (r release) settle(t *schema.Type, value any, isItem bool) (rest any, present, ok bool) {
+// afterDrop is removeDropped for one field or item, which may itself go. present says that it stays.
+func (o owners) afterDrop(t *schema.Type, value any, isItem bool) (rest any, present, ok bool) {
 	_, isMap := value.(map[string]any)
 	_, isList := value.([]any)
 	switch {
-	case r.before == nil || tree.Same(r.before, r.now):
+	case o.before == nil || tree.Same(o.before, o.now):
 		return value, true, true
-	case r.now != nil && len(r.before) == 0:
-		return value, true, len(r.now) == 0 || r.now[Self] != nil
-	case r.now != nil:
-		rest, ok = r.from(t, value)
+	case o.now != nil && len(o.before) == 0:
+		return value, true, len(o.now) == 0 || o.now[Self] != nil
+	case o.now != nil:
+		rest, ok = o.removeDropped(t, value)
 		return rest, true, ok
 	case isItem:
-		return nil, false, len(r.others) == 0 && (len(r.before) == 0 || r.before[Self] != nil)
+		return nil, false, len(o.others) == 0 && (len(o.before) == 0 || o.before[Self] != nil)
 	}
-	return nil, false, len(r.others) == 0 && len(r.before) == 0 && (!isMap && !isList || t != nil && t.Atomic)
+	return nil, false, len(o.others) == 0 && len(o.before) == 0 && (!isMap && !isList || t != nil && t.Atomic)
 }

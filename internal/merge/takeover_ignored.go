@@ -86,7 +86,8 @@ func (t TakeOver) split(live map[string]any) (rest, spared []Entry) {
 		} else {
 			spared = append(spared, stays)
 		}
-		// An entry that would stay as it is must not count as taken over, or that would never be done.
+		// If all its fields are spared, the entry is unchanged and must not count as taken
+		// over. Otherwise every later sync would find a take-over still to do.
 		isRewritten := entry.APIVersion != version || !tree.Same(fields, entry.Fields)
 		if taken := Subtract(fields, theirs); len(taken) > 0 || isRewritten {
 			// The annotation by which a client-side apply is known is never spared, so the rest is still taken.
@@ -171,7 +172,7 @@ func (f *ignoredFields) spareItems(spared, owned Fields, at sides) {
 		if !isOwned {
 			continue
 		}
-		// No rule is found at an index that the manifest's list does not have.
+		// An item that the manifest lacks gets an index past the end, where no rule matches.
 		i, isStated := stated[key]
 		below := sides{t: at.t.Elem, live: live[j], covered: at.covered, livePointer: jsonpointer.Item(at.livePointer, j)}
 		if below.manifestPointer = jsonpointer.Item(at.manifestPointer, len(manifest)); isStated {
