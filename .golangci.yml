@@ -36,7 +36,7 @@ linters:
           msg: code that decides takes no context
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$|^hooks\.Clock(\.|$)|^clock\.
           msg: code that decides is told the time
-        - pattern: ^hooks\.(Getter|Applier|Deleter|Lister|Watcher|LogReader|Machine|driver|watches)(\.|$)|^cluster\.(Gateway|Client|New)(\.|$)
+        - pattern: ^hooks\.(Getter|Applier|Deleter|Lister|Watcher|LogReader|Machine|caller|driver|watches)(\.|$)|^cluster\.(Gateway|Client|New)(\.|$)
           msg: code that decides makes no call; it says what it needs
         - pattern: ^apply\.(Client|Store|Engine|session|observer|keeper|runner|archive|historian)(\.|$)|^diff\.Differ(\.|$)
           msg: code that decides makes no call; the observer gathers what it needs
@@ -130,7 +130,7 @@ linters:
       - linters: [forbidigo]
         path: ^apply/(archive|cache|cachedclient|estatefinder|guardedsync|historian|kindfinder|list|notebook|notingclient|objectreader|plandescriber|previewdelete|rollback)\.go$
       - linters: [forbidigo]
-        path: ^hooks/(client|clientfuncs|clock|connect|diagnose|driver|driver_funcs|driver_needs|driver_stages|funccall|machine|memory|prefetch|preview|readahead|run|watches)\.go$
+        path: ^hooks/(caller|caller_funcs|client|clientfuncs|clock|connect|diagnose|driver|driver_needs|driver_stages|funccall|machine|memory|prefetch|preview|readahead|run|watches)\.go$
       - linters: [forbidigo]
         path: ^apply/(connect|delete|drive|engine|forget|keeper|namespace|observe|observe_ahead|observe_objects|predictor|predictor_cures|prepare|prepare_replicas|preview|previewhooks|retract|runner|secretstore|session|status|store|sync|testhooks)\.go$
 

@@ -10,18 +10,7 @@ import (
 	"time"
 )
 
-// This part of the driver calls the host's functions.
-
-// takeTurn reports whether h is the one function that this step deals with. After a long call
-// the step's state may be out of date, and a success should be saved before the next call can crash.
-func (d *driver) takeTurn(h *HookState) bool {
-	if d.function == nil {
-		d.function = h
-	} else if d.function.ended() {
-		d.run.wake.in(atOnce)
-	}
-	return d.function == h
-}
+// This part of the caller calls the host's functions.
 
 // invoke makes one call, unless the step has been stopped. An error means that the step does not count.
 func (c *caller) invoke(ctx context.Context, inv *invocation) (reply, error) {
