@@ -103,37 +103,32 @@ type Fault struct {
 	AfterWrite bool
 }
 
-type armedFault struct {
-	Fault
-	fired int
-}
-
 // Fail makes calls fail until the fault is used up or stop is called. Of
 // several faults that select a call, the oldest applies.
 func (c *Cluster) Fail(fault Fault) (stop func()) {
 	if fault.Err == nil {
 		fault.Err = apierrors.NewServiceUnavailable("the server is currently unable to handle the request")
 	}
-	armed := &armedFault{Fault: fault}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.faults = append(c.faults, armed)
+	c.faults = append(c.faults, &fault)
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.disarm(armed)
+		c.disarm(&fault)
 	}
 }
 
-func (c *Cluster) disarm(fault *armedFault) {
-	c.faults = slices.DeleteFunc(c.faults, func(other *armedFault) bool { return other == fault })
+func (c *Cluster) disarm(fault *Fault) {
+	c.faults = slices.DeleteFunc(c.faults, func(other *Fault) bool { return other == fault })
 }
 
 // trip returns the fault that strikes a call, if any.
-func (c *Cluster) trip(verb Verb, ref hooks.Ref) *armedFault {
+func (c *Cluster) trip(verb Verb, ref hooks.Ref) *Fault {
 	for _, fault := range c.faults {
 		if (fault.Verb == "" || fault.Verb == verb) && selects(fault.Kind, fault.Name, ref.Kind, ref.Name) {
-			if fault.fired++; fault.fired == fault.Times {
+			// A Times of zero goes negative, so that fault is never used up.
+			if fault.Times--; fault.Times == 0 {
 				c.disarm(fault)
 			}
 			return fault

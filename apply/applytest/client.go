@@ -35,7 +35,7 @@ func (c *Cluster) Apply(ctx context.Context, obj *unstructured.Unstructured, opt
 	if opts.DryRun {
 		verb = DryRun
 	}
-	return c.serveObject(ctx, verb, refOf(obj), func() (fields, error) { return c.apply(obj, opts) })
+	return c.serveObject(ctx, verb, refOf(obj), func() (fields, error) { return c.apply(obj, "", opts) })
 }
 
 // DryRun implements [diff.DryRunner].
@@ -50,7 +50,7 @@ func (c *Cluster) Patch(ctx context.Context, ref hooks.Ref, patch []byte, opts h
 
 // Delete implements [hooks.Deleter].
 func (c *Cluster) Delete(ctx context.Context, ref hooks.Ref, opts hooks.DeleteOptions) error {
-	_, err := c.serveObject(ctx, Delete, ref, func() (fields, error) { return nil, c.delete(ref, opts) })
+	_, err := serve(ctx, c, Delete, ref, func() (*entry, error) { return c.delete(ref, opts, false) })
 	return err
 }
 

@@ -35,7 +35,7 @@ type Cluster struct {
 	uncollected      []*entry
 
 	scripts   []*script
-	faults    []*armedFault
+	faults    []*Fault
 	calls     []Call
 	watches   map[term]map[*subscription]struct{}
 	observers []func(before, after *unstructured.Unstructured)

@@ -57,6 +57,12 @@ func without(content fields, names ...string) fields {
 	return copied
 }
 
+// dropEmpty removes, in place, the fields that a Go type would omit.
+func dropEmpty(content fields) fields {
+	maps.DeleteFunc(content, func(_ string, value any) bool { return tree.Empty(value) || value == "" })
+	return content
+}
+
 // listOf returns items as unstructured content, and nil for none.
 func listOf[T any](items []T) any {
 	if len(items) == 0 {
@@ -115,15 +121,9 @@ func conditionHolds(content fields, name string) bool {
 func (c *Cluster) withConditions(status fields, conditions ...condition) fields {
 	items := object.Maps(status, "conditions")
 	for _, next := range conditions {
-		item := fields{"type": next.name, "status": "False", "lastTransitionTime": c.timestamp()}
+		item := dropEmpty(fields{"type": next.name, "status": "False", "reason": next.reason, "message": next.message, "lastTransitionTime": c.timestamp()})
 		if next.holds {
 			item["status"] = "True"
-		}
-		if next.reason != "" {
-			item["reason"] = next.reason
-		}
-		if next.message != "" {
-			item["message"] = next.message
 		}
 		at := slices.IndexFunc(items, func(old fields) bool { return old["type"] == next.name })
 		if at < 0 {

@@ -18,16 +18,8 @@ import (
 
 const crdCleanup = "customresourcecleanup.apiextensions.k8s.io"
 
-func (c *Cluster) delete(ref hooks.Ref, opts hooks.DeleteOptions) error {
-	e, err := c.deletable(ref, opts)
-	if err == nil {
-		c.terminate(e, opts.Propagation)
-	}
-	return err
-}
-
-// deletable returns the object of a delete that the server would accept.
-func (c *Cluster) deletable(ref hooks.Ref, opts hooks.DeleteOptions) (*entry, error) {
+// delete checks the request, starts to delete the object unless dryRun is set, and returns it.
+func (c *Cluster) delete(ref hooks.Ref, opts hooks.DeleteOptions, dryRun bool) (*entry, error) {
 	if opts.Propagation != "" {
 		if problems := metavalidation.ValidateDeleteOptions(&metav1.DeleteOptions{PropagationPolicy: &opts.Propagation}); len(problems) > 0 {
 			return nil, apierrors.NewInvalid(metav1.SchemeGroupVersion.WithKind("DeleteOptions").GroupKind(), "", problems)
@@ -53,6 +45,9 @@ func (c *Cluster) deletable(ref hooks.Ref, opts hooks.DeleteOptions) (*entry, er
 		// The real server loses the version on this path, and then finds that it does not match.
 		return nil, apierrors.NewConflict(e.kind.resource(), ref.Name,
 			fmt.Errorf("precondition failed: ResourceVersion in precondition: , ResourceVersion in object meta: %s", opts.ResourceVersion))
+	}
+	if !dryRun {
+		c.terminate(e, opts.Propagation)
 	}
 	return e, nil
 }

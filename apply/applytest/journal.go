@@ -6,8 +6,6 @@ import (
 	"sort"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // journalLength is how many changes are remembered at least.
@@ -16,20 +14,14 @@ const journalLength = 2048
 // journal holds the latest changes, so that a watch can start, and a list go on,
 // from a past version. The cluster's lock guards it.
 type journal struct {
-	changes []numberedChange
+	changes []change
 	// forgotten is the version of the last change that was dropped.
 	forgotten int64
 	// grown is closed at the next change. It is nil while nobody waits for one.
 	grown chan struct{}
 }
 
-type numberedChange struct {
-	change
-	key     object.Key
-	version int64
-}
-
-func (j *journal) add(latest numberedChange) {
+func (j *journal) add(latest change) {
 	if len(j.changes) == 2*journalLength {
 		j.forgotten = j.changes[journalLength-1].version
 		j.changes = slices.Clone(j.changes[journalLength:])
@@ -42,7 +34,7 @@ func (j *journal) add(latest numberedChange) {
 }
 
 // since returns the changes after a version, oldest first.
-func (j *journal) since(version int64) ([]numberedChange, error) {
+func (j *journal) since(version int64) ([]change, error) {
 	if version < j.forgotten {
 		return nil, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", version, j.forgotten))
 	}

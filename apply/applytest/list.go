@@ -168,10 +168,10 @@ func (c *Cluster) notifyWatches(e *entry, oldTerms []term, what change) {
 	}
 	for _, t := range slices.Concat(oldTerms, e.terms) {
 		for s := range c.watches[t] {
-			if s.seen == c.version {
+			if s.seen == what.version {
 				continue
 			}
-			s.seen = c.version
+			s.seen = what.version
 			switch was, is := s.matches(what.before), s.matches(what.after); {
 			case was && is:
 				s.send(watch.Modified, what.after)

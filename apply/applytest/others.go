@@ -43,7 +43,7 @@ func (c *Cluster) Put(manager string, objects ...*unstructured.Unstructured) err
 	c.mu.Lock()
 	defer c.unlock()
 	for _, obj := range objects {
-		content, err := c.apply(obj, hooks.ApplyOptions{FieldManager: manager, Force: true})
+		content, err := c.apply(obj, "", hooks.ApplyOptions{FieldManager: manager, Force: true})
 		if err != nil {
 			return fmt.Errorf("put %s: %w", refOf(obj), err)
 		}
@@ -104,7 +104,8 @@ func (c *Cluster) RemoveFinalizer(ref hooks.Ref, finalizer string) error {
 func (c *Cluster) Remove(ref hooks.Ref, propagation metav1.DeletionPropagation) error {
 	c.mu.Lock()
 	defer c.unlock()
-	return c.delete(ref, hooks.DeleteOptions{Propagation: propagation})
+	_, err := c.delete(ref, hooks.DeleteOptions{Propagation: propagation}, false)
+	return err
 }
 
 // OnChange has observe called after every change to an object, whoever made it.

@@ -108,12 +108,6 @@ func nextGeneration(content fields) fields {
 	return tree.With(content, generation+1, "metadata", "generation")
 }
 
-// dropEmpty removes, in place, the fields of metadata that its Go type would omit.
-func dropEmpty(metadata fields) fields {
-	maps.DeleteFunc(metadata, func(_ string, value any) bool { return tree.Empty(value) || value == "" })
-	return metadata
-}
-
 // withClusterIP gives a Service an address, which follows from its UID.
 func withClusterIP(service fields, uid string) fields {
 	if object.String(service, "spec", "type") == "ExternalName" {

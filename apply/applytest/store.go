@@ -30,7 +30,11 @@ type entry struct {
 }
 
 // change has no before for a creation and no after for a removal.
-type change struct{ before, after fields }
+type change struct {
+	key           object.Key
+	version       int64
+	before, after fields
+}
 
 // term is one fact that objects are looked up by, so that no operation has to
 // walk the whole cluster. Unused parts are empty.
@@ -150,35 +154,28 @@ func (c *Cluster) spawn(content fields) *entry {
 
 // store saves a new version of e, or removes e if nothing holds it any longer.
 func (c *Cluster) store(e *entry, content fields) {
-	before := e.content
 	c.version++
+	what, oldTerms := change{key: e.key, version: c.version, before: e.content}, e.terms
 	e.content = tree.With(content, strconv.FormatInt(c.version, 10), "metadata", "resourceVersion")
 	if isTerminating(content) && !isHeld(e) {
-		c.erase(e, before)
-		return
+		e.gone = true
+		delete(c.objects, e.key)
+		delete(c.byUID, e.uid)
+		c.reindex(e, nil)
+	} else {
+		what.after = e.content
+		if what.before == nil || differs(what.before, content, "metadata", "labels") || differs(what.before, content, "metadata", "ownerReferences") {
+			c.reindex(e, termsOf(e.key, content))
+		}
 	}
-	oldTerms := e.terms
-	if before == nil || differs(before, content, "metadata", "labels") || differs(before, content, "metadata", "ownerReferences") {
-		c.reindex(e, termsOf(e.key, content))
-	}
-	c.announce(e, oldTerms, change{before, e.content})
-}
-
-// erase removes e, whose last stored content was last.
-func (c *Cluster) erase(e *entry, last fields) {
-	oldTerms := e.terms
-	e.gone = true
-	delete(c.objects, e.key)
-	delete(c.byUID, e.uid)
-	c.reindex(e, nil)
-	c.announce(e, oldTerms, change{before: last})
+	c.announce(e, oldTerms, what)
 }
 
 func (c *Cluster) announce(e *entry, oldTerms []term, what change) {
 	if len(c.observers) > 0 {
 		c.unobserved = append(c.unobserved, what)
 	}
-	c.journal.add(numberedChange{what, e.key, c.version})
+	c.journal.add(what)
 	c.notifyWatches(e, oldTerms, what)
 	c.wakeControllers(e, what)
 }

@@ -19,17 +19,10 @@ func (c *Cluster) serveDelete(r *request) (*http.Response, error) {
 	if dryRun {
 		verb = DryRun
 	}
-	remove := func(ref hooks.Ref) (*entry, error) {
-		e, err := c.deletable(ref, opts)
-		if err == nil && !dryRun {
-			c.terminate(e, opts.Propagation)
-		}
-		return e, err
-	}
 	return c.serveContent(r, verb, func() (fields, error) {
 		success := fields{"apiVersion": "v1", "kind": "Status", "status": metav1.StatusSuccess}
 		if r.ref.Name != "" {
-			e, err := remove(r.ref)
+			e, err := c.delete(r.ref, opts, dryRun)
 			if err != nil || e.gone {
 				return success, err
 			}
@@ -42,7 +35,7 @@ func (c *Cluster) serveDelete(r *request) (*http.Response, error) {
 		for _, e := range c.matching(q) {
 			ref := r.ref
 			ref.Name = e.key.Name
-			if _, err := remove(ref); err != nil {
+			if _, err := c.delete(ref, opts, dryRun); err != nil {
 				return nil, err
 			}
 		}

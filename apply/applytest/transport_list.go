@@ -146,12 +146,8 @@ func (c *Cluster) queryFor(r *request) (query, error) {
 	q, err := c.parseQuery(r.ref, r.query.Get("labelSelector"), r.query.Get("fieldSelector"))
 	selectable := append([]string{"metadata.name", "metadata.namespace"}, selectableFields[r.kind.resource().String()]...)
 	if crd := r.kind.definition; crd != nil {
-		for _, version := range object.Maps(crd.content, "spec", "versions") {
-			for _, declared := range object.Maps(version, "selectableFields") {
-				if version["name"] == r.groupVersion.Version {
-					selectable = append(selectable, strings.TrimPrefix(object.String(declared, "jsonPath"), "."))
-				}
-			}
+		for _, declared := range object.Maps(object.DefinedVersion(view(crd.content), r.groupVersion.Version), "selectableFields") {
+			selectable = append(selectable, strings.TrimPrefix(object.String(declared, "jsonPath"), "."))
 		}
 	}
 	for _, requirement := range q.fields {

@@ -110,7 +110,7 @@ func (c *Cluster) applyFor(r *request, config fields) (fields, error) {
 		return nil, absent
 	}
 	r.created = absent != nil
-	return c.applyTo(view(config), r.subresource, opts)
+	return c.apply(view(config), r.subresource, opts)
 }
 
 // withKnownFields drops the fields that the schema lacks, or refuses them if the request asks for strict validation.

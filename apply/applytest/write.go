@@ -55,11 +55,7 @@ func (c *Cluster) createAs(k *kind, content fields, manager string, dryRun bool)
 	return c.commitNew(k, content, dryRun)
 }
 
-func (c *Cluster) apply(obj *unstructured.Unstructured, opts hooks.ApplyOptions) (fields, error) {
-	return c.applyTo(obj, "", opts)
-}
-
-func (c *Cluster) applyTo(obj *unstructured.Unstructured, subresource string, opts hooks.ApplyOptions) (fields, error) {
+func (c *Cluster) apply(obj *unstructured.Unstructured, subresource string, opts hooks.ApplyOptions) (fields, error) {
 	k, config, err := c.decode(obj)
 	if err != nil {
 		return nil, err
@@ -185,7 +181,5 @@ func sameButForTimes(a, b fields) bool {
 
 // serverError is the 500 with no reason that the server gives for errors that it did not classify.
 func serverError(message string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message,
-	}}
+	return refusal(http.StatusInternalServerError, metav1.StatusReasonUnknown, message)
 }
