@@ -115,21 +115,24 @@ func (c *Cluster) Fail(fault Fault) (stop func()) {
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.disarm(&fault)
+		c.faults.disarm(&fault)
 	}
 }
 
-func (c *Cluster) disarm(fault *Fault) {
-	c.faults = slices.DeleteFunc(c.faults, func(other *Fault) bool { return other == fault })
+// faults holds the faults that are not used up, oldest first.
+type faults []*Fault
+
+func (f *faults) disarm(fault *Fault) {
+	*f = slices.DeleteFunc(*f, func(other *Fault) bool { return other == fault })
 }
 
 // trip returns the fault that strikes a call, if any.
-func (c *Cluster) trip(verb Verb, ref hooks.Ref) *Fault {
-	for _, fault := range c.faults {
+func (f *faults) trip(verb Verb, ref hooks.Ref) *Fault {
+	for _, fault := range *f {
 		if (fault.Verb == "" || fault.Verb == verb) && selects(fault.Kind, fault.Name, ref.Kind, ref.Name) {
 			// A Times of zero goes negative, so that fault is never used up.
 			if fault.Times--; fault.Times == 0 {
-				c.disarm(fault)
+				f.disarm(fault)
 			}
 			return fault
 		}
@@ -157,13 +160,13 @@ func serve[T any](ctx context.Context, c *Cluster, verb Verb, ref hooks.Ref, ans
 	c.mu.Lock()
 	defer c.unlock()
 	result, err := none, error(nil)
-	fault := c.trip(verb, ref)
+	fault := c.faults.trip(verb, ref)
 	if fault == nil || fault.AfterWrite && verb.IsWrite() {
 		result, err = answer()
 	}
 	if fault != nil {
 		result, err = none, fault.Err
 	}
-	c.calls = append(c.calls, Call{Time: c.now, Verb: verb, Ref: ref, Err: err})
+	c.calls = append(c.calls, Call{Time: c.clock.now, Verb: verb, Ref: ref, Err: err})
 	return result, err
 }

@@ -2,21 +2,24 @@ package applytest
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // Get implements [hooks.Getter].
 func (c *Cluster) Get(ctx context.Context, ref hooks.Ref, _ hooks.GetOptions) (*unstructured.Unstructured, error) {
 	return c.serveObject(ctx, Get, ref, func() (fields, error) {
-		e, err := c.existing(ref)
+		e, err := c.server.existing(ref)
 		if err != nil {
 			return nil, err
 		}
@@ -26,7 +29,7 @@ func (c *Cluster) Get(ctx context.Context, ref hooks.Ref, _ hooks.GetOptions) (*
 
 // Create implements [hooks.Applier].
 func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, opts hooks.CreateOptions) (*unstructured.Unstructured, error) {
-	return c.serveObject(ctx, Create, refOf(obj), func() (fields, error) { return c.create(obj, opts.FieldManager) })
+	return c.serveObject(ctx, Create, refOf(obj), func() (fields, error) { return c.server.create(obj, opts.FieldManager) })
 }
 
 // Apply implements [hooks.Applier].
@@ -35,7 +38,7 @@ func (c *Cluster) Apply(ctx context.Context, obj *unstructured.Unstructured, opt
 	if opts.DryRun {
 		verb = DryRun
 	}
-	return c.serveObject(ctx, verb, refOf(obj), func() (fields, error) { return c.apply(obj, "", opts) })
+	return c.serveObject(ctx, verb, refOf(obj), func() (fields, error) { return c.server.apply(obj, "", opts) })
 }
 
 // DryRun implements [diff.DryRunner].
@@ -45,13 +48,69 @@ func (c *Cluster) DryRun(ctx context.Context, obj *unstructured.Unstructured, op
 
 // Patch implements [hooks.Applier].
 func (c *Cluster) Patch(ctx context.Context, ref hooks.Ref, patch []byte, opts hooks.PatchOptions) (*unstructured.Unstructured, error) {
-	return c.serveObject(ctx, Patch, ref, func() (fields, error) { return c.patch(ref, patch, opts.FieldManager) })
+	return c.serveObject(ctx, Patch, ref, func() (fields, error) { return c.server.patch(ref, patch, opts.FieldManager) })
 }
 
 // Delete implements [hooks.Deleter].
 func (c *Cluster) Delete(ctx context.Context, ref hooks.Ref, opts hooks.DeleteOptions) error {
-	_, err := serve(ctx, c, Delete, ref, func() (*entry, error) { return c.delete(ref, opts, false) })
+	_, err := serve(ctx, c, Delete, ref, func() (*entry, error) { return c.server.delete(ref, opts, false) })
 	return err
+}
+
+// List implements [hooks.Lister]. Objects come sorted by namespace and name.
+func (c *Cluster) List(ctx context.Context, opts hooks.ListOptions) ([]*unstructured.Unstructured, error) {
+	ref := hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}
+	return serve(ctx, c, List, ref, func() ([]*unstructured.Unstructured, error) {
+		q, err := parseQuery(c.server, ref, opts.LabelSelector, opts.FieldSelector)
+		if err != nil {
+			return nil, err
+		}
+		var listed []*unstructured.Unstructured
+		for _, e := range q.findIn(c.store) {
+			content := e.content
+			if opts.MetadataOnly {
+				content = fields{"kind": e.key.Kind, "metadata": content["metadata"]}
+			}
+			listed = append(listed, exportAs(content, opts.APIVersion))
+		}
+		return listed, nil
+	})
+}
+
+// Watch implements [hooks.Watcher]. Like a real server, it ends a watch whose
+// reader falls hundreds of changes behind.
+func (c *Cluster) Watch(ctx context.Context, opts hooks.WatchOptions) (watch.Interface, error) {
+	ref := hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}
+	return serve(ctx, c, Watch, ref, func() (watch.Interface, error) {
+		q, err := parseQuery(c.server, ref, opts.LabelSelector, opts.FieldSelector)
+		if err != nil {
+			return nil, err
+		}
+		return c.watches.start(ctx, q, opts.APIVersion, q.findIn(c.store)), nil
+	})
+}
+
+// Logs implements [hooks.LogReader]. It returns [Behavior.Logs] once the pod has started.
+func (c *Cluster) Logs(ctx context.Context, pod hooks.Ref, opts hooks.LogOptions) (string, error) {
+	return serve(ctx, c, Logs, pod, func() (string, error) {
+		e, err := c.server.existing(pod)
+		if err != nil {
+			return "", err
+		}
+		named := func(container fields) bool { return container["name"] == opts.Container }
+		if opts.Container != "" && !slices.ContainsFunc(containersOf(e.content), named) {
+			return "", apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", opts.Container, pod.Name))
+		}
+		lines := slices.Collect(strings.Lines(e.work.output))
+		if opts.TailLines > 0 {
+			lines = lines[max(0, int64(len(lines))-opts.TailLines):]
+		}
+		text := strings.Join(lines, "")
+		if opts.LimitBytes > 0 {
+			text = text[:min(int64(len(text)), opts.LimitBytes)]
+		}
+		return text, nil
+	})
 }
 
 // Map tells how the cluster serves a kind. An empty version stands for the
@@ -59,7 +118,7 @@ func (c *Cluster) Delete(ctx context.Context, ref hooks.Ref, opts hooks.DeleteOp
 func (c *Cluster) Map(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
 	ref := hooks.Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind}
 	return serve(ctx, c, Map, ref, func() (*meta.RESTMapping, error) {
-		k, err := c.served(gvk)
+		k, err := c.server.kinds.served(gvk)
 		if err != nil {
 			return nil, err
 		}
@@ -95,36 +154,4 @@ func refOf(obj *unstructured.Unstructured) hooks.Ref {
 		return hooks.Ref{}
 	}
 	return hooks.RefOf(obj)
-}
-
-func (c *Cluster) kindOf(apiVersion, name string) (*kind, error) {
-	gvk := schema.FromAPIVersionAndKind(apiVersion, name)
-	if gvk.Version == "" || name == "" {
-		return nil, apierrors.NewBadRequest("apiVersion and kind must be set")
-	}
-	return c.served(gvk)
-}
-
-// locate returns the kind of ref and the key that its object has or would have.
-func (c *Cluster) locate(ref hooks.Ref) (*kind, object.Key, error) {
-	k, err := c.kindOf(ref.APIVersion, ref.Kind)
-	if err != nil {
-		return nil, object.Key{}, err
-	}
-	if !k.clusterScoped && ref.Namespace == "" {
-		return nil, object.Key{}, apierrors.NewBadRequest(ref.String() + " needs a namespace")
-	}
-	return k, k.key(ref.Namespace, ref.Name), nil
-}
-
-func (c *Cluster) existing(ref hooks.Ref) (*entry, error) {
-	k, key, err := c.locate(ref)
-	if err != nil {
-		return nil, err
-	}
-	e := c.objects[key]
-	if e == nil {
-		return nil, apierrors.NewNotFound(k.resource(), ref.Name)
-	}
-	return e, nil
 }

@@ -3,6 +3,7 @@ package applytest
 import (
 	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -117,11 +118,11 @@ func conditionHolds(content fields, name string) bool {
 	return object.Condition(view(content), name, "True") != nil
 }
 
-// withConditions returns status with conditions added or replaced.
-func (c *Cluster) withConditions(status fields, conditions ...condition) fields {
+// withConditions returns status with conditions added or replaced. One that changes does so at now.
+func withConditions(now time.Time, status fields, conditions ...condition) fields {
 	items := object.Maps(status, "conditions")
 	for _, next := range conditions {
-		item := dropEmpty(fields{"type": next.name, "status": "False", "reason": next.reason, "message": next.message, "lastTransitionTime": c.timestamp()})
+		item := dropEmpty(fields{"type": next.name, "status": "False", "reason": next.reason, "message": next.message, "lastTransitionTime": now.Format(time.RFC3339)})
 		if next.holds {
 			item["status"] = "True"
 		}

@@ -34,38 +34,61 @@ type progress struct {
 	stopsAt  time.Time
 }
 
-// wakeControllers queues every object that a change to e may concern.
-func (c *Cluster) wakeControllers(e *entry, what change) {
-	c.enqueue(e)
+// controllers queues the objects that a change concerns, and hands each to the
+// controller of its kind. It looks after Namespaces, CRDs and claims itself.
+type controllers struct {
+	store   *store
+	clock   *clock
+	kinds   catalog
+	scripts *scripts
+
+	collector *collector
+	kubelet   *kubelet
+	pods      *podControl
+	jobs      *jobController
+	rollouts  *rolloutController
+}
+
+func newControllers(store *store, clock *clock, kinds catalog) *controllers {
+	c := &controllers{store: store, clock: clock, kinds: kinds, scripts: &scripts{}}
+	c.collector = &collector{store: store}
+	c.kubelet = &kubelet{store, clock, c.scripts}
+	c.pods = &podControl{store, clock, map[object.Key][]*entry{}}
+	c.jobs = &jobController{store, clock, c.scripts, c.pods}
+	c.rollouts = &rolloutController{store, clock, c.scripts, c.pods}
+	return c
+}
+
+// wake queues every object that a change to e may concern.
+func (c *controllers) wake(e *entry, what change) {
+	c.clock.enqueue(e)
 	for _, reference := range slices.Concat(ownersOf(what.before), ownersOf(what.after)) {
-		c.enqueue(c.ownerIn(reference))
+		c.clock.enqueue(c.store.ownerIn(reference))
 	}
 	if e.gone || awaitsDependents(e) {
-		for dependent := range c.index[ownerTerm(e.uid)] {
-			c.enqueue(dependent)
+		for dependent := range c.store.index[ownerTerm(e.uid)] {
+			c.clock.enqueue(dependent)
 		}
 	}
 	if e.kind.GroupKind == podKind {
 		for _, claim := range claimsOf(e.content) {
-			c.enqueue(c.objects[object.Key{Kind: claimKind.Kind, Namespace: e.key.Namespace, Name: claim}])
+			c.clock.enqueue(c.store.objects[object.Key{Kind: claimKind.Kind, Namespace: e.key.Namespace, Name: claim}])
 		}
 	}
 	if e.gone {
-		for _, container := range []*entry{c.objects[namespaceKey(e.key.Namespace)], e.kind.definition} {
+		for _, container := range []*entry{c.store.objects[namespaceKey(e.key.Namespace)], e.kind.definition} {
 			if container != nil && isTerminating(container.content) {
-				c.enqueue(container)
+				c.clock.enqueue(container)
 			}
 		}
 	}
-	if e.kind.GroupKind == crdKind {
-		c.redefine(e)
+	if what.before == nil {
+		c.pods.unblock(e.key)
 	}
 }
 
-func (c *Cluster) reconcile(e *entry) {
-	if !e.gone {
-		c.collect(e)
-	}
+func (c *controllers) reconcile(e *entry) {
+	c.collector.collect(e)
 	if e.gone {
 		return
 	}
@@ -75,81 +98,65 @@ func (c *Cluster) reconcile(e *entry) {
 	case crdKind:
 		c.reconcileDefinition(e)
 	case jobKind:
-		c.reconcileJob(e)
+		c.jobs.reconcile(e)
 	case podKind:
-		c.reconcilePod(e)
+		c.kubelet.reconcile(e)
 	case claimKind:
 		c.reconcileClaim(e)
 	default:
-		c.rollOut(e)
+		c.rollouts.reconcile(e)
 	}
 }
 
 // empty deletes the objects of a terminating Namespace or CRD, and reports whether all have gone.
-func (c *Cluster) empty(container *entry, content term) bool {
+func (c *controllers) empty(container *entry, content term) bool {
 	if !container.work.emptied {
 		container.work.emptied = true
-		for _, e := range c.find(content) {
-			c.terminate(e, metav1.DeletePropagationBackground)
+		for _, e := range c.store.find(content) {
+			c.store.terminate(e, metav1.DeletePropagationBackground)
 		}
 	}
-	return len(c.index[content]) == 0
+	return len(c.store.index[content]) == 0
 }
 
-func (c *Cluster) reconcileNamespace(e *entry) {
+func (c *controllers) reconcileNamespace(e *entry) {
 	if isTerminating(e.content) && object.Field(e.content, "spec", "finalizers") != nil && c.empty(e, term{namespace: e.key.Name}) {
-		c.store(e, tree.With(e.content, nil, "spec", "finalizers"))
+		c.store.save(e, tree.With(e.content, nil, "spec", "finalizers"))
 	}
 }
 
-func (c *Cluster) reconcileDefinition(e *entry) {
+func (c *controllers) reconcileDefinition(e *entry) {
 	if isTerminating(e.content) {
-		if served := c.customKinds[shape.Defines(e.content)]; served == nil || served.definition != e || c.empty(e, term{kind: served.GroupKind}) {
-			c.release(e, crdCleanup)
+		if served := c.kinds.custom[shape.Defines(e.content)]; served == nil || served.definition != e || c.empty(e, term{kind: served.GroupKind}) {
+			c.store.release(e, crdCleanup)
 		}
 		return
 	}
 	if !e.work.started {
 		// A CRD is established at once unless a script says otherwise.
-		behavior, scripted := c.nextBehavior(e)
-		e.work = progress{behavior: behavior, started: true, since: c.now}
+		behavior, scripted := c.scripts.next(e)
+		e.work = progress{behavior: behavior, started: true, since: c.clock.now}
 		if !scripted {
-			e.work.since = c.now.Add(-behavior.duration())
+			e.work.since = c.clock.now.Add(-behavior.duration())
 		}
 	}
 	established := condition{"Established", false, "Installing", "the initial names have been accepted"}
-	if c.isDone(e) {
+	if c.clock.isDone(e) {
 		established.holds, established.reason = true, "InitialNamesAccepted"
 	}
 	status := tree.With(object.Map(e.content, "status"), object.Field(e.content, "spec", "names"), "acceptedNames")
-	c.setStatus(e, c.withConditions(status, condition{"NamesAccepted", true, "NoConflicts", "no conflicts found"}, established))
+	c.store.setStatus(e, withConditions(c.clock.now, status, condition{"NamesAccepted", true, "NoConflicts", "no conflicts found"}, established))
 }
 
-// redefine keeps the served kinds in step with a CRD.
-func (c *Cluster) redefine(crd *entry) {
-	name := shape.Defines(crd.content)
-	served := c.customKinds[name]
-	switch {
-	case served != nil && served.definition != crd:
-	case crd.gone:
-		delete(c.customKinds, name)
-	case served != nil:
-		// In place, since the kind's objects point to it.
-		*served = *definedKind(crd)
-	case conditionHolds(crd.content, "Established"):
-		c.customKinds[name] = definedKind(crd)
-	}
-}
-
-func (c *Cluster) reconcileClaim(e *entry) {
+func (c *controllers) reconcileClaim(e *entry) {
 	if !isTerminating(e.content) {
-		c.rollOut(e)
+		c.rollouts.reconcile(e)
 		return
 	}
-	for pod := range c.index[claimTerm(e.key.Namespace, e.key.Name)] {
+	for pod := range c.store.index[claimTerm(e.key.Namespace, e.key.Name)] {
 		if !podHasEnded(pod.content) {
 			return
 		}
 	}
-	c.release(e, claimProtection)
+	c.store.release(e, claimProtection)
 }

@@ -4,10 +4,12 @@ import (
 	"slices"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
 	shape "github.com/keelson-sdk/keelson/internal/schema"
 )
@@ -22,6 +24,8 @@ var (
 	jobKind       = schema.GroupKind{Group: "batch", Kind: "Job"}
 	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
+
+func namespaceKey(name string) object.Key { return object.Key{Kind: "Namespace", Name: name} }
 
 // kind is a type of object that the cluster serves.
 type kind struct {
@@ -101,11 +105,24 @@ func definedKind(crd *entry) *kind {
 	return k
 }
 
+// catalog knows the kinds that are served: the built-in ones, and those of established CRDs.
+type catalog struct{ custom map[schema.GroupKind]*kind }
+
+func (c catalog) all(yield func(*kind) bool) {
+	for _, kinds := range []map[schema.GroupKind]*kind{builtinKinds(), c.custom} {
+		for _, k := range kinds {
+			if !yield(k) {
+				return
+			}
+		}
+	}
+}
+
 // served returns the kind of gvk. An empty version stands for any.
-func (c *Cluster) served(gvk schema.GroupVersionKind) (*kind, error) {
+func (c catalog) served(gvk schema.GroupVersionKind) (*kind, error) {
 	k := builtinKinds()[gvk.GroupKind()]
 	if k == nil {
-		k = c.customKinds[gvk.GroupKind()]
+		k = c.custom[gvk.GroupKind()]
 	}
 	if k != nil && k.version(gvk.Version) != nil {
 		return k, nil
@@ -115,4 +132,40 @@ func (c *Cluster) served(gvk schema.GroupVersionKind) (*kind, error) {
 		noMatch.SearchedVersions = []string{gvk.Version}
 	}
 	return nil, noMatch
+}
+
+func (c catalog) kindOf(apiVersion, name string) (*kind, error) {
+	gvk := schema.FromAPIVersionAndKind(apiVersion, name)
+	if gvk.Version == "" || name == "" {
+		return nil, apierrors.NewBadRequest("apiVersion and kind must be set")
+	}
+	return c.served(gvk)
+}
+
+// locate returns the kind of ref and the key that its object has or would have.
+func (c catalog) locate(ref hooks.Ref) (*kind, object.Key, error) {
+	k, err := c.kindOf(ref.APIVersion, ref.Kind)
+	if err != nil {
+		return nil, object.Key{}, err
+	}
+	if !k.clusterScoped && ref.Namespace == "" {
+		return nil, object.Key{}, apierrors.NewBadRequest(ref.String() + " needs a namespace")
+	}
+	return k, k.key(ref.Namespace, ref.Name), nil
+}
+
+// redefine keeps the served kinds in step with a CRD.
+func (c catalog) redefine(crd *entry) {
+	name := shape.Defines(crd.content)
+	served := c.custom[name]
+	switch {
+	case served != nil && served.definition != crd:
+	case crd.gone:
+		delete(c.custom, name)
+	case served != nil:
+		// In place, since the kind's objects point to it.
+		*served = *definedKind(crd)
+	case conditionHolds(crd.content, "Established"):
+		c.custom[name] = definedKind(crd)
+	}
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	fieldselect "k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -17,49 +17,6 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-// List implements [hooks.Lister]. Objects come sorted by namespace and name.
-func (c *Cluster) List(ctx context.Context, opts hooks.ListOptions) ([]*unstructured.Unstructured, error) {
-	ref := hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}
-	return serve(ctx, c, List, ref, func() ([]*unstructured.Unstructured, error) {
-		q, err := c.parseQuery(ref, opts.LabelSelector, opts.FieldSelector)
-		if err != nil {
-			return nil, err
-		}
-		var listed []*unstructured.Unstructured
-		for _, e := range c.matching(q) {
-			content := e.content
-			if opts.MetadataOnly {
-				content = fields{"kind": e.key.Kind, "metadata": content["metadata"]}
-			}
-			listed = append(listed, exportAs(content, opts.APIVersion))
-		}
-		return listed, nil
-	})
-}
-
-// watchBacklog is how many changes a watch holds for a slow reader.
-const watchBacklog = 512
-
-// Watch implements [hooks.Watcher]. Like a real server, it ends a watch whose
-// reader falls hundreds of changes behind.
-func (c *Cluster) Watch(ctx context.Context, opts hooks.WatchOptions) (watch.Interface, error) {
-	ref := hooks.Ref{APIVersion: opts.APIVersion, Kind: opts.Kind, Namespace: opts.Namespace}
-	return serve(ctx, c, Watch, ref, func() (watch.Interface, error) {
-		q, err := c.parseQuery(ref, opts.LabelSelector, opts.FieldSelector)
-		if err != nil {
-			return nil, err
-		}
-		existing := c.matching(q)
-		s := &subscription{query: q, cluster: c, apiVersion: opts.APIVersion, events: make(chan watch.Event, len(existing)+watchBacklog)}
-		s.release = context.AfterFunc(ctx, s.Stop)
-		addTo(c.watches, q.narrowest, s)
-		for _, e := range existing {
-			s.send(watch.Added, e.content)
-		}
-		return s, nil
-	})
-}
-
 // query selects objects of one kind.
 type query struct {
 	// narrowest is a term that every selected object has.
@@ -68,8 +25,8 @@ type query struct {
 	fields    fieldselect.Requirements
 }
 
-func (c *Cluster) parseQuery(ref hooks.Ref, labelSelector, fieldSelector string) (query, error) {
-	k, err := c.kindOf(ref.APIVersion, ref.Kind)
+func parseQuery(api *server, ref hooks.Ref, labelSelector, fieldSelector string) (query, error) {
+	k, err := api.kinds.kindOf(ref.APIVersion, ref.Kind)
 	if err != nil {
 		return query{}, err
 	}
@@ -87,7 +44,7 @@ func (c *Cluster) parseQuery(ref hooks.Ref, labelSelector, fieldSelector string)
 		return q, nil
 	}
 	narrow := func(name, value string) {
-		if t := (term{k.GroupKind, namespace, name, value}); len(c.index[t]) <= len(c.index[q.narrowest]) {
+		if t := (term{k.GroupKind, namespace, name, value}); len(api.store.index[t]) <= len(api.store.index[q.narrowest]) {
 			q.narrowest = t
 		}
 	}
@@ -121,53 +78,38 @@ func (q query) matches(content fields) bool {
 	return true
 }
 
-func (c *Cluster) matching(q query) []*entry {
-	return slices.DeleteFunc(c.find(q.narrowest), func(e *entry) bool { return !q.matches(e.content) })
+// findIn returns the objects that q selects, in a fixed order.
+func (q query) findIn(s *store) []*entry {
+	return slices.DeleteFunc(s.find(q.narrowest), func(e *entry) bool { return !q.matches(e.content) })
 }
 
-// subscription is one open watch. The cluster's lock guards it.
-type subscription struct {
-	query
-	cluster    *Cluster
-	apiVersion string
-	events     chan watch.Event
-	release    func() bool
-	ended      bool
-	// seen is the cluster's version at the last change considered.
-	seen int64
+// watchBacklog is how many changes a watch holds for a slow reader.
+const watchBacklog = 512
+
+// watches holds the open watches of [Cluster.Watch], by the narrowest term of their queries.
+type watches struct {
+	// lock is the cluster's. A reader takes it to stop its watch.
+	lock sync.Locker
+	open map[term]map[*subscription]struct{}
 }
 
-func (s *subscription) ResultChan() <-chan watch.Event { return s.events }
-
-func (s *subscription) Stop() {
-	s.cluster.mu.Lock()
-	defer s.cluster.mu.Unlock()
-	s.end()
-}
-
-func (s *subscription) end() {
-	if !s.ended {
-		s.ended = true
-		s.release()
-		removeFrom(s.cluster.watches, s.narrowest, s)
-		close(s.events)
+// start opens a watch, whose first events add the existing objects.
+func (w *watches) start(ctx context.Context, q query, apiVersion string, existing []*entry) *subscription {
+	s := &subscription{query: q, watches: w, apiVersion: apiVersion, events: make(chan watch.Event, len(existing)+watchBacklog)}
+	s.release = context.AfterFunc(ctx, s.Stop)
+	addTo(w.open, q.narrowest, s)
+	for _, e := range existing {
+		s.send(watch.Added, e.content)
 	}
+	return s
 }
 
-func (s *subscription) send(what watch.EventType, content fields) {
-	select {
-	case s.events <- watch.Event{Type: what, Object: exportAs(content, s.apiVersion)}:
-	default:
-		s.end()
-	}
-}
-
-func (c *Cluster) notifyWatches(e *entry, oldTerms []term, what change) {
-	if len(c.watches) == 0 {
+func (w *watches) notify(e *entry, oldTerms []term, what change) {
+	if len(w.open) == 0 {
 		return
 	}
 	for _, t := range slices.Concat(oldTerms, e.terms) {
-		for s := range c.watches[t] {
+		for s := range w.open[t] {
 			if s.seen == what.version {
 				continue
 			}
@@ -181,5 +123,42 @@ func (c *Cluster) notifyWatches(e *entry, oldTerms []term, what change) {
 				s.send(watch.Deleted, what.before)
 			}
 		}
+	}
+}
+
+// subscription is one open watch. The cluster's lock guards it.
+type subscription struct {
+	query
+	watches    *watches
+	apiVersion string
+	events     chan watch.Event
+	release    func() bool
+	ended      bool
+	// seen is the cluster's version at the last change considered.
+	seen int64
+}
+
+func (s *subscription) ResultChan() <-chan watch.Event { return s.events }
+
+func (s *subscription) Stop() {
+	s.watches.lock.Lock()
+	defer s.watches.lock.Unlock()
+	s.end()
+}
+
+func (s *subscription) end() {
+	if !s.ended {
+		s.ended = true
+		s.release()
+		removeFrom(s.watches.open, s.narrowest, s)
+		close(s.events)
+	}
+}
+
+func (s *subscription) send(what watch.EventType, content fields) {
+	select {
+	case s.events <- watch.Event{Type: what, Object: exportAs(content, s.apiVersion)}:
+	default:
+		s.end()
 	}
 }

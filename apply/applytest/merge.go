@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +16,8 @@ import (
 )
 
 // mergeApplied returns the outcome of an apply, with the server's errors. live may be nil.
-func (c *Cluster) mergeApplied(k *kind, live, config fields, subresource string, opts hooks.ApplyOptions) (fields, error) {
-	write := merge.Write{Manager: opts.FieldManager, Force: opts.Force, Subresource: subresource, Time: c.now}
+func mergeApplied(k *kind, live, config fields, subresource string, opts hooks.ApplyOptions, now time.Time) (fields, error) {
+	write := merge.Write{Manager: opts.FieldManager, Force: opts.Force, Subresource: subresource, Time: now}
 	merged, err := merge.Apply(k.schemaOf(config), live, config, write)
 	var conflicts merge.Conflicts
 	if errors.As(err, &conflicts) {
@@ -37,8 +38,8 @@ func (c *Cluster) mergeApplied(k *kind, live, config fields, subresource string,
 
 // mergeUpdated returns the outcome of a create or an update. Where status has a
 // subresource, it is written only if withStatus is set.
-func (c *Cluster) mergeUpdated(k *kind, live, next fields, manager string, withStatus bool) (fields, error) {
-	shape, write := k.schemaOf(next), merge.Write{Manager: cmp.Or(manager, "unknown"), Time: c.now}
+func mergeUpdated(k *kind, live, next fields, manager string, withStatus bool, now time.Time) (fields, error) {
+	shape, write := k.schemaOf(next), merge.Write{Manager: cmp.Or(manager, "unknown"), Time: now}
 	merged, err := merge.Update(shape, live, next, write)
 	if err == nil && withStatus && differs(merged, next, "status") {
 		write.Subresource = "status"

@@ -2,16 +2,11 @@ package applytest
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/pods"
 	"github.com/keelson-sdk/keelson/internal/refs"
@@ -27,69 +22,47 @@ func podHasEnded(pod fields) bool { return pods.HasEnded(view(pod)) }
 
 func gatesOf(pod fields) []fields { return object.Maps(pod, "spec", "schedulingGates") }
 
-func (c *Cluster) stopPod(owner *entry) {
-	if pod := owner.work.pod; pod != nil {
-		owner.work.pod, owner.work.stoppingPod = nil, pod
-		c.terminate(pod, metav1.DeletePropagationBackground)
-	}
+// kubelet schedules and runs pods, as their behaviors say.
+type kubelet struct {
+	store   *store
+	clock   *clock
+	scripts *scripts
 }
 
-func (c *Cluster) createPod(owner *entry) {
-	template := object.Map(owner.content, "spec", "template")
-	key := object.Key{Kind: podKind.Kind, Namespace: owner.key.Namespace, Name: owner.key.Name + "-"}
-	pod := fields{"apiVersion": "v1", "kind": key.Kind, "spec": template["spec"], "metadata": fields{
-		"namespace":       key.Namespace,
-		"generateName":    key.Name,
-		"labels":          object.Field(template, "metadata", "labels"),
-		"annotations":     object.Field(template, "metadata", "annotations"),
-		"ownerReferences": controlledBy(owner),
-	}}
-	if err := c.admit(builtinKinds()[podKind], key, pod); err != nil {
-		if account, named := accountOf(pod); named {
-			c.blocked[account] = append(c.blocked[account], owner)
-		}
-		c.warn(owner, "FailedCreate", "Error creating: "+err.Error())
-		return
-	}
-	owner.work.pod = c.spawn(tree.With(pod, c.generateName(key, key.Name), "metadata", "name"))
-	owner.work.pod.work = progress{behavior: owner.work.behavior, started: true}
-}
-
-// reconcilePod plays the scheduler and the kubelet.
-func (c *Cluster) reconcilePod(pod *entry) {
+func (k *kubelet) reconcile(pod *entry) {
 	work, status := &pod.work, object.Map(pod.content, "status")
-	if work.stopping && c.reached(work.stopsAt, pod) {
+	if work.stopping && k.clock.reached(work.stopsAt, pod) {
 		const terminatedBySignal = 143
 		work.stopping = false
 		stopped := tree.With(pod.content, int64(0), "metadata", "deletionGracePeriodSeconds")
-		c.store(pod, tree.With(stopped, c.endedStatus(pod, terminatedBySignal, ""), "status"))
+		k.store.save(pod, tree.With(stopped, k.endedStatus(pod, terminatedBySignal, ""), "status"))
 	}
 	if isTerminating(pod.content) || podHasEnded(pod.content) {
 		return
 	}
 	if len(gatesOf(pod.content)) > 0 {
-		c.setStatus(pod, c.withConditions(status, condition{"PodScheduled", false, "SchedulingGated", "Scheduling is blocked due to non-empty scheduling gates"}))
+		k.store.setStatus(pod, withConditions(k.clock.now, status, condition{"PodScheduled", false, "SchedulingGated", "Scheduling is blocked due to non-empty scheduling gates"}))
 		return
 	}
 	if !work.started {
-		work.behavior, _ = c.nextBehavior(pod)
+		work.behavior, _ = k.scripts.next(pod)
 		work.started = true
 	}
 	switch {
 	case work.behavior.Stuck == Unschedulable:
-		c.setStatus(pod, c.withConditions(status, condition{"PodScheduled", false, "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu."}))
+		k.store.setStatus(pod, withConditions(k.clock.now, status, condition{"PodScheduled", false, "Unschedulable", "0/1 nodes are available: 1 Insufficient cpu."}))
 	case work.behavior.Stuck == ImagePullFails:
-		c.setStatus(pod, c.waitingStatus(pod, "Pending", "ImagePullBackOff", "Back-off pulling image"))
+		k.store.setStatus(pod, k.waitingStatus(pod, "Pending", "ImagePullBackOff", "Back-off pulling image"))
 	case work.behavior.Stuck == CrashLoops:
 		work.output = work.behavior.Logs
-		c.setStatus(pod, c.crashingStatus(pod))
+		k.store.setStatus(pod, k.crashingStatus(pod))
 	case phaseOf(pod.content) == "Pending":
-		if !c.failForMissingNeed(pod) {
-			work.since, work.output = c.now, work.behavior.Logs
-			c.setStatus(pod, c.runningStatus(pod, runsOnce(pod.content)))
+		if !k.failForMissingNeed(pod) {
+			work.since, work.output = k.clock.now, work.behavior.Logs
+			k.store.setStatus(pod, k.runningStatus(pod, runsOnce(pod.content)))
 		}
-	case (runsOnce(pod.content) || !conditionHolds(pod.content, "Ready")) && c.isDone(pod) && !c.failForMissingNeed(pod):
-		c.setStatus(pod, c.finalStatus(pod))
+	case (runsOnce(pod.content) || !conditionHolds(pod.content, "Ready")) && k.clock.isDone(pod) && !k.failForMissingNeed(pod):
+		k.store.setStatus(pod, k.finalStatus(pod))
 	}
 }
 
@@ -98,38 +71,38 @@ func runsOnce(pod fields) bool {
 	return cmp.Or(object.String(pod, "spec", "restartPolicy"), "Always") != "Always"
 }
 
-func (c *Cluster) finalStatus(pod *entry) fields {
+func (k *kubelet) finalStatus(pod *entry) fields {
 	exitCode := pod.work.behavior.ExitCode
 	switch {
 	case runsOnce(pod.content):
-		return c.endedStatus(pod, exitCode, "")
+		return k.endedStatus(pod, exitCode, "")
 	case exitCode != 0:
-		return c.crashingStatus(pod)
+		return k.crashingStatus(pod)
 	}
-	return c.runningStatus(pod, true)
+	return k.runningStatus(pod, true)
 }
 
 // failForMissingNeed fails a pod that lacks an object it uses. It is asked
 // when the pod starts and again when it would finish.
-func (c *Cluster) failForMissingNeed(pod *entry) bool {
+func (k *kubelet) failForMissingNeed(pod *entry) bool {
 	for _, need := range needsOf(pod.content) {
-		if c.objects[need] == nil {
+		if k.store.objects[need] == nil {
 			message := fmt.Sprintf("%s %q not found", strings.ToLower(need.Kind), need.Name)
 			pod.work.output += message + "\n"
-			c.setStatus(pod, c.endedStatus(pod, 1, message))
+			k.store.setStatus(pod, k.endedStatus(pod, 1, message))
 			return true
 		}
 	}
 	return false
 }
 
-func (c *Cluster) waitingStatus(pod *entry, phase, reason, message string) fields {
-	return c.podStatus(pod, phase, false, fields{"waiting": fields{"reason": reason, "message": message}})
+func (k *kubelet) waitingStatus(pod *entry, phase, reason, message string) fields {
+	return k.podStatus(pod, phase, false, fields{"waiting": fields{"reason": reason, "message": message}})
 }
 
 // crashingStatus stands still, as that of a real pod does between two restarts.
-func (c *Cluster) crashingStatus(pod *entry) fields {
-	status := c.waitingStatus(pod, "Running", "CrashLoopBackOff", "back-off restarting failed container")
+func (k *kubelet) crashingStatus(pod *entry) fields {
+	status := k.waitingStatus(pod, "Running", "CrashLoopBackOff", "back-off restarting failed container")
 	crash := fields{"terminated": fields{"exitCode": int64(cmp.Or(pod.work.behavior.ExitCode, 1)), "reason": "Error"}}
 	containers := object.Maps(status, "containerStatuses")
 	for i, container := range containers {
@@ -138,29 +111,29 @@ func (c *Cluster) crashingStatus(pod *entry) fields {
 	return tree.With(status, listOf(containers), "containerStatuses")
 }
 
-func (c *Cluster) runningStatus(pod *entry, ready bool) fields {
-	return c.podStatus(pod, "Running", ready, fields{"running": fields{"startedAt": pod.work.since.Format(time.RFC3339)}})
+func (k *kubelet) runningStatus(pod *entry, ready bool) fields {
+	return k.podStatus(pod, "Running", ready, fields{"running": fields{"startedAt": pod.work.since.Format(time.RFC3339)}})
 }
 
-func (c *Cluster) endedStatus(pod *entry, exitCode int, message string) fields {
-	phase, ended := "Succeeded", fields{"exitCode": int64(exitCode), "reason": "Completed", "finishedAt": c.timestamp()}
+func (k *kubelet) endedStatus(pod *entry, exitCode int, message string) fields {
+	phase, ended := "Succeeded", fields{"exitCode": int64(exitCode), "reason": "Completed", "finishedAt": k.clock.timestamp()}
 	if exitCode != 0 {
 		phase, ended["reason"] = "Failed", "Error"
 	}
 	if message != "" {
 		ended["message"] = message
 	}
-	return c.podStatus(pod, phase, false, fields{"terminated": ended})
+	return k.podStatus(pod, phase, false, fields{"terminated": ended})
 }
 
 // podStatus puts every container in the same state.
-func (c *Cluster) podStatus(pod *entry, phase string, ready bool, state fields) fields {
+func (k *kubelet) podStatus(pod *entry, phase string, ready bool, state fields) fields {
 	containers := object.Maps(pod.content, "spec", "containers")
 	for i, container := range containers {
 		containers[i] = fields{"name": container["name"], "image": container["image"], "ready": ready, "restartCount": int64(0), "state": state}
 	}
 	status := tree.With(tree.With(object.Map(pod.content, "status"), phase, "phase"), listOf(containers), "containerStatuses")
-	return c.withConditions(status, condition{name: "PodScheduled", holds: true}, condition{name: "Ready", holds: ready})
+	return withConditions(k.clock.now, status, condition{name: "PodScheduled", holds: true}, condition{name: "Ready", holds: ready})
 }
 
 // accountOf returns a pod's ServiceAccount. The default one always exists.
@@ -187,27 +160,4 @@ func claimsOf(pod fields) (claims []string) {
 		}
 	}
 	return claims
-}
-
-// Logs implements [hooks.LogReader]. It returns [Behavior.Logs] once the pod has started.
-func (c *Cluster) Logs(ctx context.Context, pod hooks.Ref, opts hooks.LogOptions) (string, error) {
-	return serve(ctx, c, Logs, pod, func() (string, error) {
-		e, err := c.existing(pod)
-		if err != nil {
-			return "", err
-		}
-		named := func(container fields) bool { return container["name"] == opts.Container }
-		if opts.Container != "" && !slices.ContainsFunc(containersOf(e.content), named) {
-			return "", apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", opts.Container, pod.Name))
-		}
-		lines := slices.Collect(strings.Lines(e.work.output))
-		if opts.TailLines > 0 {
-			lines = lines[max(0, int64(len(lines))-opts.TailLines):]
-		}
-		text := strings.Join(lines, "")
-		if opts.LimitBytes > 0 {
-			text = text[:min(int64(len(text)), opts.LimitBytes)]
-		}
-		return text, nil
-	})
 }

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
@@ -14,7 +15,7 @@ import (
 const claimProtection = "kubernetes.io/pvc-protection"
 
 // admit does what the default admission plugins do for a new object.
-func (c *Cluster) admit(k *kind, key object.Key, content fields) error {
+func admit(s *store, k *kind, key object.Key, content fields) error {
 	if k.definition != nil && isTerminating(k.definition.content) {
 		err := apierrors.NewMethodNotSupported(k.resource(), "create")
 		err.ErrStatus.Message = "create not allowed while custom resource definition is terminating"
@@ -23,7 +24,7 @@ func (c *Cluster) admit(k *kind, key object.Key, content fields) error {
 	if k.clusterScoped {
 		return nil
 	}
-	namespace := c.objects[namespaceKey(key.Namespace)]
+	namespace := s.objects[namespaceKey(key.Namespace)]
 	if namespace == nil {
 		return apierrors.NewNotFound(builtinKinds()[namespaceKind].resource(), key.Namespace)
 	}
@@ -35,7 +36,7 @@ func (c *Cluster) admit(k *kind, key object.Key, content fields) error {
 		}}
 		return err
 	}
-	if account, named := accountOf(content); k.GroupKind == podKind && named && c.objects[account] == nil {
+	if account, named := accountOf(content); k.GroupKind == podKind && named && s.objects[account] == nil {
 		return apierrors.NewForbidden(k.resource(), key.Name,
 			fmt.Errorf("error looking up service account %s/%s: serviceaccount %q not found", key.Namespace, account.Name, account.Name))
 	}
@@ -43,14 +44,13 @@ func (c *Cluster) admit(k *kind, key object.Key, content fields) error {
 }
 
 // prepareNew adds what the server gives every new object of a kind.
-func (c *Cluster) prepareNew(k *kind, content fields) fields {
-	key := object.KeyOf(view(content))
-	uid := string(c.nextUID(key))
+func prepareNew(k *kind, content fields, uid types.UID, timestamp string) fields {
+	name := metaString(content, "name")
 	metadata := without(object.Map(content, "metadata"), "resourceVersion")
 	if metadata == nil {
 		metadata = fields{}
 	}
-	metadata["uid"], metadata["creationTimestamp"] = uid, c.timestamp()
+	metadata["uid"], metadata["creationTimestamp"] = string(uid), timestamp
 	if k.hasGeneration {
 		metadata["generation"] = int64(1)
 	}
@@ -58,7 +58,7 @@ func (c *Cluster) prepareNew(k *kind, content fields) fields {
 
 	switch k.GroupKind {
 	case namespaceKind:
-		content = tree.With(content, key.Name, "metadata", "labels", "kubernetes.io/metadata.name")
+		content = tree.With(content, name, "metadata", "labels", "kubernetes.io/metadata.name")
 		content = tree.With(content, []any{"kubernetes"}, "spec", "finalizers")
 		return tree.With(content, "Active", "status", "phase")
 	case podKind:
@@ -68,7 +68,7 @@ func (c *Cluster) prepareNew(k *kind, content fields) fields {
 	case serviceKind:
 		return withClusterIP(content, uid)
 	case jobKind:
-		return withJobSelector(content, key.Name, uid)
+		return withJobSelector(content, name, string(uid))
 	}
 	return content
 }
@@ -84,7 +84,7 @@ func prepareChanged(e *entry, next fields) fields {
 	next = tree.With(tree.With(next, dropEmpty(metadata), "metadata"), old["apiVersion"], "apiVersion")
 
 	if e.kind.GroupKind == serviceKind {
-		next = withClusterIP(next, string(e.uid))
+		next = withClusterIP(next, e.uid)
 	}
 	if e.kind.hasGeneration && isNewGeneration(e.kind, old, next) {
 		next = nextGeneration(next)
@@ -109,7 +109,7 @@ func nextGeneration(content fields) fields {
 }
 
 // withClusterIP gives a Service an address, which follows from its UID.
-func withClusterIP(service fields, uid string) fields {
+func withClusterIP(service fields, uid types.UID) fields {
 	if object.String(service, "spec", "type") == "ExternalName" {
 		return service
 	}

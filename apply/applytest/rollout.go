@@ -2,6 +2,7 @@ package applytest
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
@@ -10,48 +11,56 @@ import (
 // rollout is how far one generation of an object has come.
 type rollout struct {
 	*entry
+	now           time.Time
 	ready, failed bool
 }
 
-// rollOut gives status to the objects that become ready rather than finish.
-func (c *Cluster) rollOut(e *entry) {
+// rolloutController gives status to the objects that become ready rather than finish.
+type rolloutController struct {
+	store   *store
+	clock   *clock
+	scripts *scripts
+	pods    *podControl
+}
+
+func (c *rolloutController) reconcile(e *entry) {
 	report := c.reporter(e)
 	if report == nil || isTerminating(e.content) {
 		return
 	}
 	if generation := intOr(0, e.content, "metadata", "generation"); !e.work.started || e.work.generation != generation {
-		behavior, scripted := c.nextBehavior(e)
+		behavior, scripted := c.scripts.next(e)
 		if e.kind.definition != nil && !scripted {
 			return
 		}
-		c.stopPod(e)
-		e.work = progress{behavior: behavior, started: true, since: c.now, generation: generation}
+		c.pods.stop(e)
+		e.work = progress{behavior: behavior, started: true, since: c.clock.now, generation: generation}
 		// A workload gets a pod only where its status would show an obstacle.
 		if behavior.Stuck != "" && behavior.Stuck != Hangs && e.kind.definition == nil && object.Map(e.content, "spec", "template") != nil {
-			c.createPod(e)
+			c.pods.create(e)
 		}
 	} else if !e.work.finishedAt.IsZero() {
 		// What others write to the status of a settled object stays.
 		return
 	}
-	r := rollout{entry: e}
-	if c.isDone(e) {
-		e.work.finishedAt = c.now
+	r := rollout{entry: e, now: c.clock.now}
+	if c.clock.isDone(e) {
+		e.work.finishedAt = c.clock.now
 		r.ready, r.failed = e.work.behavior.ExitCode == 0, e.work.behavior.ExitCode != 0
 	}
 	if status := report(r); status != nil {
-		c.setStatus(e, status)
+		c.store.setStatus(e, status)
 	}
 }
 
 // reporter returns the function that makes e's status, or nil if it has no controller.
-func (c *Cluster) reporter(e *entry) func(rollout) fields {
+func (c *rolloutController) reporter(e *entry) func(rollout) fields {
 	if e.kind.definition != nil {
-		return c.customStatus
+		return customStatus
 	}
 	switch e.key.Kind {
 	case "Deployment":
-		return c.deploymentStatus
+		return deploymentStatus
 	case "StatefulSet":
 		return c.statefulSetStatus
 	case "DaemonSet":
@@ -67,12 +76,12 @@ func (c *Cluster) reporter(e *entry) func(rollout) fields {
 			return onceReady(fields{"loadBalancer": fields{"ingress": []any{fields{"ip": "192.0.2.1"}}}})
 		}
 	case "APIService":
-		return onceReady(c.withConditions(nil, condition{"Available", true, "Passed", "all checks passed"}))
+		return onceReady(withConditions(c.clock.now, nil, condition{"Available", true, "Passed", "all checks passed"}))
 	case "HorizontalPodAutoscaler":
-		return onceReady(c.withConditions(nil, condition{"AbleToScale", true, "ReadyForNewScale", ""}, condition{"ScalingActive", true, "ValidMetricFound", ""}))
+		return onceReady(withConditions(c.clock.now, nil, condition{"AbleToScale", true, "ReadyForNewScale", ""}, condition{"ScalingActive", true, "ValidMetricFound", ""}))
 	case "PodDisruptionBudget":
 		return func(r rollout) fields {
-			return c.withConditions(r.observed(), condition{"DisruptionAllowed", true, "SufficientPods", ""})
+			return withConditions(r.now, r.observed(), condition{"DisruptionAllowed", true, "SufficientPods", ""})
 		}
 	}
 	return nil
@@ -105,7 +114,7 @@ func (r rollout) withOldConditions(status fields) fields {
 	return tree.With(status, object.Field(r.content, "status", "conditions"), "conditions")
 }
 
-func (c *Cluster) deploymentStatus(r rollout) fields {
+func deploymentStatus(r rollout) fields {
 	available := condition{"Available", false, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."}
 	progressing := condition{"Progressing", true, "ReplicaSetUpdated", "The new ReplicaSet is progressing."}
 	switch {
@@ -115,10 +124,10 @@ func (c *Cluster) deploymentStatus(r rollout) fields {
 	case r.failed:
 		progressing = condition{"Progressing", false, "ProgressDeadlineExceeded", "The new ReplicaSet has timed out progressing."}
 	}
-	return c.withConditions(r.withOldConditions(tree.With(r.replicaCounts(), r.replicas(), "updatedReplicas")), available, progressing)
+	return withConditions(r.now, r.withOldConditions(tree.With(r.replicaCounts(), r.replicas(), "updatedReplicas")), available, progressing)
 }
 
-func (c *Cluster) statefulSetStatus(r rollout) fields {
+func (c *rolloutController) statefulSetStatus(r rollout) fields {
 	c.createClaims(r)
 	status := r.replicaCounts()
 	status["currentReplicas"], status["updatedReplicas"] = r.replicas(), r.replicas()
@@ -128,7 +137,7 @@ func (c *Cluster) statefulSetStatus(r rollout) fields {
 }
 
 // createClaims makes a StatefulSet's claims, which it owns if they are to go with it.
-func (c *Cluster) createClaims(set rollout) {
+func (c *rolloutController) createClaims(set rollout) {
 	var owners any
 	if object.String(set.content, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" {
 		owners = controlledBy(set.entry)
@@ -141,10 +150,10 @@ func (c *Cluster) createClaims(set rollout) {
 				"namespace": key.Namespace, "name": key.Name, "ownerReferences": owners,
 				"labels": object.Field(set.content, "spec", "selector", "matchLabels"),
 			}}
-			if existing := c.objects[key]; existing == nil && c.admit(claims, key, claim) == nil {
-				c.spawn(claim)
+			if existing := c.store.objects[key]; existing == nil && admit(c.store, claims, key, claim) == nil {
+				c.store.spawn(claim)
 			} else if existing != nil && differs(existing.content, claim, "metadata", "ownerReferences") {
-				c.store(existing, tree.With(existing.content, owners, "metadata", "ownerReferences"))
+				c.store.save(existing, tree.With(existing.content, owners, "metadata", "ownerReferences"))
 			}
 		}
 	}
@@ -162,12 +171,12 @@ func daemonSetStatus(r rollout) fields {
 	return status
 }
 
-func (c *Cluster) customStatus(r rollout) fields {
+func customStatus(r rollout) fields {
 	switch {
 	case r.ready:
-		return c.withConditions(r.observed(), condition{"Ready", true, "Succeeded", ""})
+		return withConditions(r.now, r.observed(), condition{"Ready", true, "Succeeded", ""})
 	case r.failed:
-		return c.withConditions(r.observed(), condition{"Ready", false, "Failed", r.work.behavior.Logs}, condition{"Stalled", true, "Failed", r.work.behavior.Logs})
+		return withConditions(r.now, r.observed(), condition{"Ready", false, "Failed", r.work.behavior.Logs}, condition{"Stalled", true, "Failed", r.work.behavior.Logs})
 	}
-	return c.withConditions(r.observed(), condition{"Ready", false, "Progressing", ""}, condition{"Reconciling", true, "Progressing", ""})
+	return withConditions(r.now, r.observed(), condition{"Ready", false, "Progressing", ""}, condition{"Reconciling", true, "Progressing", ""})
 }

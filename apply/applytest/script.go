@@ -45,24 +45,19 @@ type script struct {
 	behaviors  []Behavior
 }
 
-// Script says how objects of a kind and name behave from now on, in any
-// namespace. In name, * stands for any text. Each start of a Job or Pod, and
-// each new generation of another object, takes the next of the behaviors; the
-// last one repeats. Of several scripts that select an object, the newest applies.
-//
-// A custom resource gets a status only if a script selects it: a Ready
-// condition, and a Stalled one if it fails.
-func (c *Cluster) Script(kind, name string, behaviors ...Behavior) {
+// scripts holds what [Cluster.Script] was told, oldest first.
+type scripts []*script
+
+func (all *scripts) add(kind, name string, behaviors []Behavior) {
 	if len(behaviors) == 0 {
 		behaviors = []Behavior{{}}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.scripts = append(c.scripts, &script{kind, name, slices.Clone(behaviors)})
+	*all = append(*all, &script{kind, name, slices.Clone(behaviors)})
 }
 
-func (c *Cluster) nextBehavior(e *entry) (_ Behavior, scripted bool) {
-	for _, s := range slices.Backward(c.scripts) {
+// next uses up one behavior of the newest script that selects e.
+func (all *scripts) next(e *entry) (_ Behavior, scripted bool) {
+	for _, s := range slices.Backward(*all) {
 		if selects(s.kind, s.name, e.key.Kind, e.key.Name) {
 			next := s.behaviors[0]
 			if len(s.behaviors) > 1 {
@@ -72,9 +67,4 @@ func (c *Cluster) nextBehavior(e *entry) (_ Behavior, scripted bool) {
 		}
 	}
 	return Behavior{}, false
-}
-
-// isDone reports whether e's work has taken its time.
-func (c *Cluster) isDone(e *entry) bool {
-	return e.work.behavior.Stuck == "" && c.reached(e.work.since.Add(e.work.behavior.duration()), e)
 }

@@ -99,19 +99,51 @@ func removeFrom[T comparable](sets map[term]map[T]struct{}, t term, member T) {
 	}
 }
 
-func (c *Cluster) reindex(e *entry, terms []term) {
+// store holds the objects and numbers their versions. It checks nothing: the
+// server checks a client's write first, and controllers write to it directly.
+type store struct {
+	clock   *clock
+	objects map[object.Key]*entry
+	byUID   map[types.UID]*entry
+	index   map[term]map[*entry]struct{}
+	// incarnations counts how often each name, or each prefix of generated names, has been used.
+	incarnations map[object.Key]int
+	version      int64
+	journal      journal
+	// onChange is called after each change to e, with the terms that e had before it.
+	onChange func(e *entry, oldTerms []term, what change)
+}
+
+func newStore(clock *clock, onChange func(*entry, []term, change)) *store {
+	return &store{
+		clock:        clock,
+		objects:      map[object.Key]*entry{},
+		byUID:        map[types.UID]*entry{},
+		index:        map[term]map[*entry]struct{}{},
+		incarnations: map[object.Key]int{},
+		// As on a real server, no object ever has resourceVersion "1".
+		version:  100,
+		onChange: onChange,
+	}
+}
+
+func (s *store) reindex(e *entry, terms []term) {
 	for _, t := range e.terms {
-		removeFrom(c.index, t, e)
+		removeFrom(s.index, t, e)
 	}
 	e.terms = terms
 	for _, t := range terms {
-		addTo(c.index, t, e)
+		addTo(s.index, t, e)
 	}
 }
 
 // find returns the objects with a term, in a fixed order.
-func (c *Cluster) find(t term) []*entry {
-	return slices.SortedFunc(maps.Keys(c.index[t]), compareEntries)
+func (s *store) find(t term) []*entry {
+	return slices.SortedFunc(maps.Keys(s.index[t]), compareEntries)
+}
+
+func (s *store) ownerIn(reference fields) *entry {
+	return s.byUID[types.UID(object.String(reference, "uid"))]
 }
 
 func compareEntries(a, b *entry) int {
@@ -121,68 +153,56 @@ func compareEntries(a, b *entry) int {
 
 // nextUID depends on the name and on how often it was used, not on the order
 // of concurrent calls, so that a test sees the same UIDs on every run.
-func (c *Cluster) nextUID(key object.Key) types.UID {
-	sum := sha256.Sum256([]byte(key.Group + "/" + key.Kind + "/" + key.Namespace + "/" + key.Name + "/" + strconv.Itoa(c.incarnations[key])))
+func (s *store) nextUID(key object.Key) types.UID {
+	sum := sha256.Sum256([]byte(key.Group + "/" + key.Kind + "/" + key.Namespace + "/" + key.Name + "/" + strconv.Itoa(s.incarnations[key])))
 	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
 }
 
 // generateName completes prefix to a name that the cluster has never held.
-func (c *Cluster) generateName(key object.Key, prefix string) string {
+func (s *store) generateName(key object.Key, prefix string) string {
 	const longestPrefix = 58
 	key.Name = prefix + "*"
-	c.incarnations[key]++
-	return fmt.Sprintf("%.*s%05d", longestPrefix, prefix, c.incarnations[key])
+	s.incarnations[key]++
+	return fmt.Sprintf("%.*s%05d", longestPrefix, prefix, s.incarnations[key])
 }
 
-func (c *Cluster) insert(k *kind, content fields) *entry {
+func (s *store) insert(k *kind, content fields) *entry {
 	e := &entry{key: object.KeyOf(view(content)), uid: view(content).GetUID(), kind: k}
-	c.incarnations[e.key]++
-	c.objects[e.key], c.byUID[e.uid] = e, e
-	c.store(e, content)
-	for _, waiting := range c.blocked[e.key] {
-		c.enqueue(waiting)
-	}
-	delete(c.blocked, e.key)
+	s.incarnations[e.key]++
+	s.objects[e.key], s.byUID[e.uid] = e, e
+	s.save(e, content)
 	return e
 }
 
 // spawn creates an object of a built-in kind for one of the cluster's controllers.
-func (c *Cluster) spawn(content fields) *entry {
+func (s *store) spawn(content fields) *entry {
 	k := builtinKinds()[view(content).GroupVersionKind().GroupKind()]
-	return c.insert(k, c.prepareNew(k, content))
+	return s.insert(k, prepareNew(k, content, s.nextUID(object.KeyOf(view(content))), s.clock.timestamp()))
 }
 
-// store saves a new version of e, or removes e if nothing holds it any longer.
-func (c *Cluster) store(e *entry, content fields) {
-	c.version++
-	what, oldTerms := change{key: e.key, version: c.version, before: e.content}, e.terms
-	e.content = tree.With(content, strconv.FormatInt(c.version, 10), "metadata", "resourceVersion")
+// save stores a new version of e, or removes e if nothing holds it any longer.
+func (s *store) save(e *entry, content fields) {
+	s.version++
+	what, oldTerms := change{key: e.key, version: s.version, before: e.content}, e.terms
+	e.content = tree.With(content, strconv.FormatInt(s.version, 10), "metadata", "resourceVersion")
 	if isTerminating(content) && !isHeld(e) {
 		e.gone = true
-		delete(c.objects, e.key)
-		delete(c.byUID, e.uid)
-		c.reindex(e, nil)
+		delete(s.objects, e.key)
+		delete(s.byUID, e.uid)
+		s.reindex(e, nil)
 	} else {
 		what.after = e.content
 		if what.before == nil || differs(what.before, content, "metadata", "labels") || differs(what.before, content, "metadata", "ownerReferences") {
-			c.reindex(e, termsOf(e.key, content))
+			s.reindex(e, termsOf(e.key, content))
 		}
 	}
-	c.announce(e, oldTerms, what)
+	s.journal.add(what)
+	s.onChange(e, oldTerms, what)
 }
 
-func (c *Cluster) announce(e *entry, oldTerms []term, what change) {
-	if len(c.observers) > 0 {
-		c.unobserved = append(c.unobserved, what)
-	}
-	c.journal.add(what)
-	c.notifyWatches(e, oldTerms, what)
-	c.wakeControllers(e, what)
-}
-
-func (c *Cluster) setStatus(e *entry, status fields) {
+func (s *store) setStatus(e *entry, status fields) {
 	if !tree.Equal(e.content["status"], status) {
-		c.store(e, tree.With(e.content, status, "status"))
+		s.save(e, tree.With(e.content, status, "status"))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/hooks"
 )
@@ -37,11 +38,14 @@ type TransportOptions struct {
 // [Map]. A fault's error is the answer if it is an API status, and otherwise
 // breaks the connection. No request moves the virtual clock.
 func (c *Cluster) Transport(opts TransportOptions) http.RoundTripper {
-	return &transport{cluster: c, decoder: opts.Decoder}
+	return &transport{cluster: c, api: c.server, decoder: opts.Decoder}
 }
 
+// transport turns each HTTP request into one call of the cluster. The functions
+// that it passes to serve run under the cluster's lock, and see only api.
 type transport struct {
 	cluster *Cluster
+	api     *server
 	decoder runtime.Decoder
 }
 
@@ -73,35 +77,41 @@ func (t *transport) answer(sent *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := t.cluster
 	if r.resource == "" {
-		return c.serveDiscovery(r)
+		ref := hooks.Ref{APIVersion: r.groupVersion.String(), Kind: r.URL.Path}
+		return serve(r.Context(), t.cluster, Map, ref, func() (*http.Response, error) { return discover(t.api.kinds, r) })
 	}
-	if err := c.route(r); err != nil {
+	t.cluster.mu.Lock()
+	err = r.route(t.api.kinds)
+	t.cluster.mu.Unlock()
+	if err != nil {
 		return nil, err
 	}
 	switch named := r.ref.Name != ""; {
 	case r.Method == http.MethodGet && r.subresource == "log":
-		return c.serveLogs(r)
+		return t.serveLogs(r)
 	case r.Method == http.MethodGet && named:
-		return c.serveContent(r, Get, func() (fields, error) { return c.liveFor(r) })
+		return t.serveContent(r, Get, func() (fields, error) { return liveFor(t.api, r) })
 	case r.Method == http.MethodGet:
-		return c.serveCollection(r)
+		return t.serveCollection(r)
 	case r.Method == http.MethodPost && !named:
-		return c.serveWrite(r, Create, c.createFor)
+		return t.serveWrite(r, Create, createFor)
 	case r.Method == http.MethodPut && named && r.subresource != "log":
-		return c.serveWrite(r, Update, c.updateFor)
+		return t.serveWrite(r, Update, updateFor)
 	case r.Method == http.MethodPatch && named && r.subresource != "log":
-		return c.servePatch(r)
+		if types.PatchType(r.mediaType) == types.ApplyPatchType {
+			return t.serveWrite(r, Apply, applyFor)
+		}
+		return t.serveContent(r, r.recordedAs(Patch), func() (fields, error) { return patchFor(t.api, r) })
 	case r.Method == http.MethodDelete && r.subresource == "":
-		return c.serveDelete(r)
+		return t.serveDelete(r)
 	}
 	return nil, apierrors.NewMethodNotSupported(r.kind.resource(), r.Method)
 }
 
 // serveContent answers a request for one object.
-func (c *Cluster) serveContent(r *request, verb Verb, answer func() (fields, error)) (*http.Response, error) {
-	content, err := serve(r.Context(), c, verb, r.ref, answer)
+func (t *transport) serveContent(r *request, verb Verb, answer func() (fields, error)) (*http.Response, error) {
+	content, err := serve(r.Context(), t.cluster, verb, r.ref, answer)
 	switch {
 	case err != nil:
 		return nil, err
@@ -111,7 +121,56 @@ func (c *Cluster) serveContent(r *request, verb Verb, answer func() (fields, err
 	return jsonResponse(http.StatusOK, r.present(content))
 }
 
-func (c *Cluster) serveLogs(r *request) (*http.Response, error) {
+// serveWrite answers a request whose body is an object.
+func (t *transport) serveWrite(r *request, verb Verb, write func(*server, *request, fields) (fields, error)) (*http.Response, error) {
+	content, err := r.object()
+	if err != nil {
+		return nil, err
+	}
+	if verb == Create {
+		r.ref.Name = metaString(content, "name")
+	} else if metaString(content, "name") == "" {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the object has no name, where the URL has %s", r.ref.Name))
+	}
+	return t.serveContent(r, r.recordedAs(verb), func() (fields, error) { return write(t.api, r, content) })
+}
+
+func (t *transport) serveDelete(r *request) (*http.Response, error) {
+	opts, dryRun, err := deleteOptions(r)
+	if err != nil {
+		return nil, err
+	}
+	verb := Delete
+	if dryRun {
+		verb = DryRun
+	}
+	return t.serveContent(r, verb, func() (fields, error) { return deleteFor(t.api, r, opts, dryRun) })
+}
+
+func (t *transport) serveCollection(r *request) (*http.Response, error) {
+	var opts metav1.ListOptions
+	if err := metav1.Convert_url_Values_To_v1_ListOptions(&r.query, &opts, nil); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	if opts.Watch {
+		return t.serveWatch(r, opts)
+	}
+	list, err := serve(r.Context(), t.cluster, List, r.ref, func() (fields, error) { return listFor(t.api, r, opts) })
+	if err != nil {
+		return nil, err
+	}
+	return jsonResponse(http.StatusOK, list)
+}
+
+func (t *transport) serveWatch(r *request, opts metav1.ListOptions) (*http.Response, error) {
+	stream, err := serve(r.Context(), t.cluster, Watch, r.ref, func() (*eventStream, error) { return openStream(t.api, &t.cluster.mu, r, opts) })
+	if err != nil {
+		return nil, err
+	}
+	return newResponse(http.StatusOK, runtime.ContentTypeJSON, stream), nil
+}
+
+func (t *transport) serveLogs(r *request) (*http.Response, error) {
 	opts := hooks.LogOptions{Container: r.query.Get("container")}
 	for name, limit := range map[string]*int64{"tailLines": &opts.TailLines, "limitBytes": &opts.LimitBytes} {
 		var err error
@@ -119,7 +178,7 @@ func (c *Cluster) serveLogs(r *request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	text, err := c.Logs(r.Context(), r.ref, opts)
+	text, err := t.cluster.Logs(r.Context(), r.ref, opts)
 	if err != nil {
 		return nil, err
 	}

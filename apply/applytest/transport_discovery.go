@@ -10,58 +10,43 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
-
-	"github.com/keelson-sdk/keelson/hooks"
 )
 
 // serverVersion is the release of Kubernetes that the cluster is tested against.
 var serverVersion = version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0+applytest"}
 
-// serveDiscovery answers in the form with a document for each group version, which every client falls back to.
-func (c *Cluster) serveDiscovery(r *request) (*http.Response, error) {
-	ref := hooks.Ref{APIVersion: r.groupVersion.String(), Kind: r.URL.Path}
-	return serve(r.Context(), c, Map, ref, func() (*http.Response, error) {
-		switch gv := r.groupVersion; {
-		case r.Method != http.MethodGet:
-		case r.root == "version":
-			return jsonResponse(http.StatusOK, serverVersion)
-		case gv.Version != "":
-			if resources := c.resourcesOf(gv); len(resources) > 0 {
-				list := metav1.APIResourceList{TypeMeta: coreType("APIResourceList"), GroupVersion: gv.String(), APIResources: resources}
-				return jsonResponse(http.StatusOK, list)
-			}
-		case r.root == "api":
-			return jsonResponse(http.StatusOK, metav1.APIVersions{TypeMeta: coreType("APIVersions"), Versions: []string{"v1"}})
-		case r.root == "apis" && gv.Group == "":
-			return jsonResponse(http.StatusOK, metav1.APIGroupList{TypeMeta: coreType("APIGroupList"), Groups: c.namedGroups()})
-		case r.root == "apis":
-			for _, group := range c.namedGroups() {
-				if group.Name == gv.Group {
-					group.TypeMeta = coreType("APIGroup")
-					return jsonResponse(http.StatusOK, group)
-				}
+// discover answers in the form with a document for each group version, which every client falls back to.
+func discover(kinds catalog, r *request) (*http.Response, error) {
+	switch gv := r.groupVersion; {
+	case r.Method != http.MethodGet:
+	case r.root == "version":
+		return jsonResponse(http.StatusOK, serverVersion)
+	case gv.Version != "":
+		if resources := resourcesOf(kinds, gv); len(resources) > 0 {
+			list := metav1.APIResourceList{TypeMeta: coreType("APIResourceList"), GroupVersion: gv.String(), APIResources: resources}
+			return jsonResponse(http.StatusOK, list)
+		}
+	case r.root == "api":
+		return jsonResponse(http.StatusOK, metav1.APIVersions{TypeMeta: coreType("APIVersions"), Versions: []string{"v1"}})
+	case r.root == "apis" && gv.Group == "":
+		return jsonResponse(http.StatusOK, metav1.APIGroupList{TypeMeta: coreType("APIGroupList"), Groups: namedGroups(kinds)})
+	case r.root == "apis":
+		for _, group := range namedGroups(kinds) {
+			if group.Name == gv.Group {
+				group.TypeMeta = coreType("APIGroup")
+				return jsonResponse(http.StatusOK, group)
 			}
 		}
-		return nil, errNoRoute
-	})
+	}
+	return nil, errNoRoute
 }
 
 func coreType(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: name} }
 
-func (c *Cluster) allKinds(yield func(*kind) bool) {
-	for _, kinds := range []map[schema.GroupKind]*kind{builtinKinds(), c.customKinds} {
-		for _, k := range kinds {
-			if !yield(k) {
-				return
-			}
-		}
-	}
-}
-
 // namedGroups returns every group but the core one.
-func (c *Cluster) namedGroups() (groups []metav1.APIGroup) {
+func namedGroups(kinds catalog) (groups []metav1.APIGroup) {
 	versions := map[string][]string{}
-	for k := range c.allKinds {
+	for k := range kinds.all {
 		for _, served := range k.schemas {
 			if k.Group != "" && !slices.Contains(versions[k.Group], served.Version) {
 				versions[k.Group] = append(versions[k.Group], served.Version)
@@ -80,8 +65,8 @@ func (c *Cluster) namedGroups() (groups []metav1.APIGroup) {
 	return groups
 }
 
-func (c *Cluster) resourcesOf(gv schema.GroupVersion) (resources []metav1.APIResource) {
-	for k := range c.allKinds {
+func resourcesOf(kinds catalog, gv schema.GroupVersion) (resources []metav1.APIResource) {
+	for k := range kinds.all {
 		served := k.version(gv.Version)
 		if k.Group != gv.Group || served == nil {
 			continue

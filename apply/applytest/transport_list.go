@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,31 +14,16 @@ import (
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
-func (c *Cluster) serveCollection(r *request) (*http.Response, error) {
-	var opts metav1.ListOptions
-	if err := metav1.Convert_url_Values_To_v1_ListOptions(&r.query, &opts, nil); err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
-	}
-	if opts.Watch {
-		return c.serveWatch(r, opts)
-	}
-	list, err := serve(r.Context(), c, List, r.ref, func() (fields, error) { return c.listFor(r, opts) })
+func listFor(api *server, r *request, opts metav1.ListOptions) (fields, error) {
+	q, err := queryFor(api, r)
 	if err != nil {
 		return nil, err
 	}
-	return jsonResponse(http.StatusOK, list)
-}
-
-func (c *Cluster) listFor(r *request, opts metav1.ListOptions) (fields, error) {
-	q, err := c.queryFor(r)
+	start, err := startOfPage(api.store, opts)
 	if err != nil {
 		return nil, err
 	}
-	start, err := c.startOfPage(opts)
-	if err != nil {
-		return nil, err
-	}
-	selected, err := c.selectedAt(q, start.version)
+	selected, err := selectedAt(api.store, q, start.version)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +55,7 @@ func (p page) token() string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %q", p.version, p.after))
 }
 
-func (c *Cluster) startOfPage(opts metav1.ListOptions) (start page, err error) {
+func startOfPage(s *store, opts metav1.ListOptions) (start page, err error) {
 	if opts.Continue != "" {
 		text, _ := base64.RawURLEncoding.DecodeString(opts.Continue) // what is not base64 does not scan either
 		if _, err := fmt.Sscanf(string(text), "%d %q", &start.version, &start.after); err != nil {
@@ -79,18 +63,18 @@ func (c *Cluster) startOfPage(opts metav1.ListOptions) (start page, err error) {
 		}
 		return start, nil
 	}
-	start.version, err = c.pastVersion(opts.ResourceVersion)
+	start.version, err = pastVersion(s, opts.ResourceVersion)
 	if opts.ResourceVersionMatch != metav1.ResourceVersionMatchExact {
-		start.version = c.version
+		start.version = s.version
 	}
 	return start, err
 }
 
 // pastVersion reads a resourceVersion parameter, and refuses one that the cluster has yet to reach.
-func (c *Cluster) pastVersion(text string) (int64, error) {
+func pastVersion(s *store, text string) (int64, error) {
 	version, err := wholeNumber("resourceVersion", text)
-	if version > c.version {
-		tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", version, c.version), 1)
+	if version > s.version {
+		tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", version, s.version), 1)
 		tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge}}
 		return 0, tooLarge
 	}
@@ -98,14 +82,14 @@ func (c *Cluster) pastVersion(text string) (int64, error) {
 }
 
 // selectedAt returns what q selected at a version, by namespace and name. It undoes the changes since.
-func (c *Cluster) selectedAt(q query, version int64) (map[string]fields, error) {
-	later, err := c.journal.since(version)
+func selectedAt(s *store, q query, version int64) (map[string]fields, error) {
+	later, err := s.journal.since(version)
 	if err != nil {
 		return nil, err
 	}
 	nameOf := func(key object.Key) string { return key.Namespace + "/" + key.Name }
 	selected := map[string]fields{}
-	for _, e := range c.matching(q) {
+	for _, e := range q.findIn(s) {
 		selected[nameOf(e.key)] = e.content
 	}
 	for _, undone := range slices.Backward(later) {
@@ -142,8 +126,8 @@ var selectableFields = map[string][]string{
 }
 
 // queryFor refuses the field selectors that a server does, which often work on a client's own cache.
-func (c *Cluster) queryFor(r *request) (query, error) {
-	q, err := c.parseQuery(r.ref, r.query.Get("labelSelector"), r.query.Get("fieldSelector"))
+func queryFor(api *server, r *request) (query, error) {
+	q, err := parseQuery(api, r.ref, r.query.Get("labelSelector"), r.query.Get("fieldSelector"))
 	selectable := append([]string{"metadata.name", "metadata.namespace"}, selectableFields[r.kind.resource().String()]...)
 	if crd := r.kind.definition; crd != nil {
 		for _, declared := range object.Maps(object.DefinedVersion(view(crd.content), r.groupVersion.Version), "selectableFields") {

@@ -13,29 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-func (c *Cluster) servePatch(r *request) (*http.Response, error) {
-	if types.PatchType(r.mediaType) == types.ApplyPatchType {
-		return c.serveWrite(r, Apply, c.applyFor)
+func patchFor(api *server, r *request) (fields, error) {
+	live, err := liveFor(api, r)
+	if err != nil {
+		return nil, err
 	}
-	return c.serveContent(r, r.recordedAs(Patch), func() (fields, error) {
-		live, err := c.liveFor(r)
-		if err != nil {
-			return nil, err
-		}
-		next, err := r.patched(live)
-		if err != nil {
-			return nil, err
-		}
-		if next, err = r.withKnownFields(next); err != nil {
-			problem := field.Invalid(field.NewPath("patch"), "", err.Error())
-			return nil, apierrors.NewInvalid(r.kind.GroupKind, r.ref.Name, field.ErrorList{problem})
-		}
-		return c.replace(r, c.byUID[view(live).GetUID()], next)
-	})
+	next, err := patched(r, live)
+	if err != nil {
+		return nil, err
+	}
+	if next, err = r.withKnownFields(next); err != nil {
+		problem := field.Invalid(field.NewPath("patch"), "", err.Error())
+		return nil, apierrors.NewInvalid(r.kind.GroupKind, r.ref.Name, field.ErrorList{problem})
+	}
+	return replace(api, r, api.store.byUID[view(live).GetUID()], next)
 }
 
 // patched returns live with the request's patch applied. Its errors quote no value, which could be a Secret's.
-func (r *request) patched(live fields) (fields, error) {
+func patched(r *request, live fields) (fields, error) {
 	patchType := types.PatchType(r.mediaType)
 	if patchType == types.JSONPatchType {
 		return applyJSONPatch(live, r.body)

@@ -33,7 +33,7 @@ type request struct {
 	root                  string
 	groupVersion          schema.GroupVersion
 	resource, subresource string
-	// ref gets its type, and kind its value, from [Cluster.route].
+	// ref gets its type, and kind its value, from route.
 	ref  hooks.Ref
 	kind *kind
 
@@ -91,11 +91,9 @@ func (r *request) readPath() error {
 	return nil
 }
 
-// route finds the kind that a request's path names.
-func (c *Cluster) route(r *request) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for k := range c.allKinds {
+// route finds the kind that the path names.
+func (r *request) route(kinds catalog) error {
+	for k := range kinds.all {
 		if k.resource() == r.groupVersion.WithResource(r.resource).GroupResource() && k.version(r.groupVersion.Version) != nil {
 			r.kind, r.ref.APIVersion, r.ref.Kind = k, r.groupVersion.String(), k.Kind
 		}
@@ -151,6 +149,17 @@ func (r *request) manager() string {
 
 func (r *request) isDryRun() bool { return r.query.Has("dryRun") }
 
+// recordedAs returns the verb under which a write is recorded and meets faults.
+func (r *request) recordedAs(verb Verb) Verb {
+	switch {
+	case r.isDryRun():
+		return DryRun
+	case r.subresource == "status":
+		return WriteStatus
+	}
+	return verb
+}
+
 func (r *request) wantsMetadataOnly() bool {
 	return strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata")
 }
@@ -167,8 +176,8 @@ func (r *request) present(content fields) fields {
 }
 
 // liveFor returns the object that r names, in the version that r speaks.
-func (c *Cluster) liveFor(r *request) (fields, error) {
-	e, err := c.existing(r.ref)
+func liveFor(api *server, r *request) (fields, error) {
+	e, err := api.existing(r.ref)
 	if err != nil {
 		return nil, err
 	}

@@ -7,26 +7,20 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-func (c *Cluster) serveWatch(r *request, opts metav1.ListOptions) (*http.Response, error) {
-	stream, err := serve(r.Context(), c, Watch, r.ref, func() (*eventStream, error) { return c.openStream(r, opts) })
-	if err != nil {
-		return nil, err
-	}
-	return newResponse(http.StatusOK, runtime.ContentTypeJSON, stream), nil
-}
-
 // eventStream is the body of a watch. It follows the journal as it is read, so it needs no goroutine.
 type eventStream struct {
-	cluster *Cluster
+	// lock is the cluster's, which a read takes to look at the journal.
+	lock    sync.Locker
+	api     *server
 	request *request
 	query   query
 	// seen is the version up to which changes were turned into events.
@@ -36,22 +30,22 @@ type eventStream struct {
 	end    context.CancelFunc
 }
 
-func (c *Cluster) openStream(r *request, opts metav1.ListOptions) (*eventStream, error) {
-	q, err := c.queryFor(r)
+func openStream(api *server, lock sync.Locker, r *request, opts metav1.ListOptions) (*eventStream, error) {
+	q, err := queryFor(api, r)
 	if err != nil {
 		return nil, err
 	}
-	from, err := c.pastVersion(opts.ResourceVersion)
+	from, err := pastVersion(api.store, opts.ResourceVersion)
 	if err != nil {
 		return nil, err
 	}
-	s := &eventStream{cluster: c, request: r, query: q, seen: from}
+	s := &eventStream{lock: lock, api: api, request: r, query: q, seen: from}
 	isStreamedList := opts.SendInitialEvents != nil && *opts.SendInitialEvents
 	if isStreamedList || from == 0 {
-		s.seen = c.version
+		s.seen = api.store.version
 	}
 	if isStreamedList || from == 0 && opts.SendInitialEvents == nil {
-		for _, e := range c.matching(q) {
+		for _, e := range q.findIn(api.store) {
 			s.write(watch.Added, e.content)
 		}
 	}
@@ -98,10 +92,9 @@ func (s *eventStream) Close() error {
 
 // catchUp writes the events that are due, and returns a channel that closes when there may be more.
 func (s *eventStream) catchUp() <-chan struct{} {
-	c := s.cluster
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	changes, expired := c.journal.since(s.seen)
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	changes, expired := s.api.store.journal.since(s.seen)
 	if expired != nil {
 		s.write(watch.Error, fields{
 			"apiVersion": "v1", "kind": "Status", "status": metav1.StatusFailure,
@@ -123,11 +116,11 @@ func (s *eventStream) catchUp() <-chan struct{} {
 			s.write(watch.Deleted, tree.With(next.before, strconv.FormatInt(next.version, 10), "metadata", "resourceVersion"))
 		}
 	}
-	s.seen = c.version
-	if _, err := c.served(s.request.ref.GroupVersionKind()); err != nil {
+	s.seen = s.api.store.version
+	if _, err := s.api.kinds.served(s.request.ref.GroupVersionKind()); err != nil {
 		s.end()
 	}
-	return c.journal.nextChange()
+	return s.api.store.journal.nextChange()
 }
 
 func (s *eventStream) write(what watch.EventType, content fields) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,33 +28,8 @@ var (
 	versionedGroups = []string{"admissionregistration.k8s.io", "apiextensions.k8s.io", "coordination.k8s.io", "node.k8s.io", "policy"}
 )
 
-// recordedAs returns the verb under which a write is recorded and meets faults.
-func (r *request) recordedAs(verb Verb) Verb {
-	switch {
-	case r.isDryRun():
-		return DryRun
-	case r.subresource == "status":
-		return WriteStatus
-	}
-	return verb
-}
-
-// serveWrite answers a request whose body is an object.
-func (c *Cluster) serveWrite(r *request, verb Verb, write func(*request, fields) (fields, error)) (*http.Response, error) {
-	content, err := r.object()
-	if err != nil {
-		return nil, err
-	}
-	if verb == Create {
-		r.ref.Name = metaString(content, "name")
-	} else if metaString(content, "name") == "" {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the object has no name, where the URL has %s", r.ref.Name))
-	}
-	return c.serveContent(r, r.recordedAs(verb), func() (fields, error) { return write(r, content) })
-}
-
-func (c *Cluster) createFor(r *request, content fields) (fields, error) {
-	k, content, err := c.decode(view(content))
+func createFor(api *server, r *request, content fields) (fields, error) {
+	k, content, err := api.decode(view(content))
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +37,14 @@ func (c *Cluster) createFor(r *request, content fields) (fields, error) {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	r.created = true
-	return c.createAs(k, content, r.manager(), r.isDryRun())
+	return api.createAs(k, content, r.manager(), r.isDryRun())
 }
 
-func (c *Cluster) updateFor(r *request, next fields) (fields, error) {
-	e, err := c.existing(r.ref)
+func updateFor(api *server, r *request, next fields) (fields, error) {
+	e, err := api.existing(r.ref)
 	uid := metaString(next, "uid")
 	if apierrors.IsNotFound(err) && uid == "" && r.subresource == "" && slices.Contains(createdByUpdate, r.kind.resource().String()) {
-		return c.createFor(r, tree.With(next, nil, "metadata", "resourceVersion"))
+		return createFor(api, r, tree.With(next, nil, "metadata", "resourceVersion"))
 	}
 	if err != nil {
 		return nil, err
@@ -86,31 +60,31 @@ func (c *Cluster) updateFor(r *request, next fields) (fields, error) {
 		return nil, apierrors.NewInvalid(e.kind.GroupKind, e.key.Name,
 			field.ErrorList{field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update")})
 	}
-	return c.replace(r, e, next)
+	return replace(api, r, e, next)
 }
 
 // replace stores next as the outcome of an update or a patch, of the object or of its status.
-func (c *Cluster) replace(r *request, e *entry, next fields) (fields, error) {
+func replace(api *server, r *request, e *entry, next fields) (fields, error) {
 	if object.KeyOf(view(next)) != e.key || next["apiVersion"] != r.ref.APIVersion {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("an update cannot change the type, namespace or name of %s", e.key))
 	}
 	live := tree.With(e.content, r.ref.APIVersion, "apiVersion")
-	write := merge.Write{Manager: r.manager(), Subresource: r.subresource, Time: c.now}
+	write := merge.Write{Manager: r.manager(), Subresource: r.subresource, Time: api.clock.now}
 	merged, err := merge.Update(r.kind.schemaOf(next), live, next, write)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s cannot be handled as a %s: %v", e.key, e.key.Kind, err))
 	}
-	return c.commit(e, withPreconditionsOf(next, merged), r.isDryRun())
+	return api.commit(e, withPreconditionsOf(next, merged), r.isDryRun())
 }
 
-func (c *Cluster) applyFor(r *request, config fields) (fields, error) {
+func applyFor(api *server, r *request, config fields) (fields, error) {
 	opts := hooks.ApplyOptions{FieldManager: r.query.Get("fieldManager"), Force: r.query.Get("force") == "true", DryRun: r.isDryRun()}
-	_, absent := c.existing(r.ref)
+	_, absent := api.existing(r.ref)
 	if absent != nil && r.subresource != "" {
 		return nil, absent
 	}
 	r.created = absent != nil
-	return c.apply(view(config), r.subresource, opts)
+	return api.apply(view(config), r.subresource, opts)
 }
 
 // withKnownFields drops the fields that the schema lacks, or refuses them if the request asks for strict validation.

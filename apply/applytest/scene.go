@@ -19,7 +19,7 @@ import (
 func (c *Cluster) Object(ref hooks.Ref) *unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e, err := c.existing(ref)
+	e, err := c.server.existing(ref)
 	if err != nil {
 		return nil
 	}
@@ -30,8 +30,8 @@ func (c *Cluster) Object(ref hooks.Ref) *unstructured.Unstructured {
 func (c *Cluster) Objects() []*unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	objects := make([]*unstructured.Unstructured, 0, len(c.objects))
-	for _, e := range slices.SortedFunc(maps.Values(c.objects), compareEntries) {
+	objects := make([]*unstructured.Unstructured, 0, len(c.store.objects))
+	for _, e := range slices.SortedFunc(maps.Values(c.store.objects), compareEntries) {
 		objects = append(objects, export(e.content))
 	}
 	return objects
@@ -43,12 +43,12 @@ func (c *Cluster) Put(manager string, objects ...*unstructured.Unstructured) err
 	c.mu.Lock()
 	defer c.unlock()
 	for _, obj := range objects {
-		content, err := c.apply(obj, "", hooks.ApplyOptions{FieldManager: manager, Force: true})
+		content, err := c.server.apply(obj, "", hooks.ApplyOptions{FieldManager: manager, Force: true})
 		if err != nil {
 			return fmt.Errorf("put %s: %w", refOf(obj), err)
 		}
-		if e := c.byUID[view(content).GetUID()]; e != nil && e.kind.GroupKind == crdKind {
-			c.reconcile(e)
+		if e := c.store.byUID[view(content).GetUID()]; e != nil && e.kind.GroupKind == crdKind {
+			c.controllers.reconcile(e)
 		}
 	}
 	return nil
@@ -78,13 +78,13 @@ func (c *Cluster) tryEdit(ref hooks.Ref, manager string, change func(obj *unstru
 	}
 	c.mu.Lock()
 	defer c.unlock()
-	e, err := c.existing(ref)
+	e, err := c.server.existing(ref)
 	if err != nil {
 		return err
 	}
 	next, err := receive(obj)
 	if err == nil {
-		_, err = c.update(e, next, manager, true)
+		_, err = c.server.update(e, next, manager, true)
 	}
 	return err
 }
@@ -104,8 +104,36 @@ func (c *Cluster) RemoveFinalizer(ref hooks.Ref, finalizer string) error {
 func (c *Cluster) Remove(ref hooks.Ref, propagation metav1.DeletionPropagation) error {
 	c.mu.Lock()
 	defer c.unlock()
-	_, err := c.delete(ref, hooks.DeleteOptions{Propagation: propagation}, false)
+	_, err := c.server.delete(ref, hooks.DeleteOptions{Propagation: propagation}, false)
 	return err
+}
+
+// Script says how objects of a kind and name behave from now on, in any
+// namespace. In name, * stands for any text. Each start of a Job or Pod, and
+// each new generation of another object, takes the next of the behaviors; the
+// last one repeats. Of several scripts that select an object, the newest applies.
+//
+// A custom resource gets a status only if a script selects it: a Ready
+// condition, and a Stalled one if it fails.
+func (c *Cluster) Script(kind, name string, behaviors ...Behavior) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.controllers.scripts.add(kind, name, behaviors)
+}
+
+// StallCollector stops the garbage collector: dependents outlive their owners,
+// and the foregroundDeletion and orphan finalizers stay.
+func (c *Cluster) StallCollector() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.controllers.collector.stalled = true
+}
+
+// ResumeCollector lets the garbage collector catch up when time next moves.
+func (c *Cluster) ResumeCollector() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.controllers.collector.resume(c.clock)
 }
 
 // OnChange has observe called after every change to an object, whoever made it.

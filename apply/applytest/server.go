@@ -18,13 +18,32 @@ import (
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
+// server is the API server: it merges, admits and validates a client's request, and then has the store carry it out.
+type server struct {
+	store *store
+	kinds catalog
+	clock *clock
+}
+
+func (s *server) existing(ref hooks.Ref) (*entry, error) {
+	k, key, err := s.kinds.locate(ref)
+	if err != nil {
+		return nil, err
+	}
+	e := s.store.objects[key]
+	if e == nil {
+		return nil, apierrors.NewNotFound(k.resource(), ref.Name)
+	}
+	return e, nil
+}
+
 // decode returns the kind of a caller's object and its content.
-func (c *Cluster) decode(obj *unstructured.Unstructured) (*kind, fields, error) {
+func (s *server) decode(obj *unstructured.Unstructured) (*kind, fields, error) {
 	content, err := receive(obj)
 	if err != nil {
 		return nil, nil, err
 	}
-	k, _, err := c.locate(hooks.RefOf(view(content)))
+	k, _, err := s.kinds.locate(hooks.RefOf(view(content)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -34,34 +53,34 @@ func (c *Cluster) decode(obj *unstructured.Unstructured) (*kind, fields, error) 
 	return k, content, nil
 }
 
-func (c *Cluster) create(obj *unstructured.Unstructured, manager string) (fields, error) {
-	k, content, err := c.decode(obj)
+func (s *server) create(obj *unstructured.Unstructured, manager string) (fields, error) {
+	k, content, err := s.decode(obj)
 	if err != nil {
 		return nil, err
 	}
-	return c.createAs(k, content, manager, false)
+	return s.createAs(k, content, manager, false)
 }
 
-func (c *Cluster) createAs(k *kind, content fields, manager string, dryRun bool) (_ fields, err error) {
+func (s *server) createAs(k *kind, content fields, manager string, dryRun bool) (_ fields, err error) {
 	if metaString(content, "resourceVersion") != "" {
 		return nil, serverError("resourceVersion should not be set on objects to be created")
 	}
 	if prefix := metaString(content, "generateName"); prefix != "" && metaString(content, "name") == "" {
-		content = tree.With(content, c.generateName(object.KeyOf(view(content)), prefix), "metadata", "name")
+		content = tree.With(content, s.store.generateName(object.KeyOf(view(content)), prefix), "metadata", "name")
 	}
-	if content, err = c.mergeUpdated(k, nil, content, manager, false); err != nil {
+	if content, err = mergeUpdated(k, nil, content, manager, false, s.clock.now); err != nil {
 		return nil, err
 	}
-	return c.commitNew(k, content, dryRun)
+	return s.commitNew(k, content, dryRun)
 }
 
-func (c *Cluster) apply(obj *unstructured.Unstructured, subresource string, opts hooks.ApplyOptions) (fields, error) {
-	k, config, err := c.decode(obj)
+func (s *server) apply(obj *unstructured.Unstructured, subresource string, opts hooks.ApplyOptions) (fields, error) {
+	k, config, err := s.decode(obj)
 	if err != nil {
 		return nil, err
 	}
 	key := object.KeyOf(view(config))
-	e := c.objects[key]
+	e := s.store.objects[key]
 	switch uid := metaString(config, "uid"); {
 	case opts.FieldManager == "":
 		return nil, apierrors.NewInvalid(metav1.SchemeGroupVersion.WithKind("PatchOptions").GroupKind(), "",
@@ -76,18 +95,18 @@ func (c *Cluster) apply(obj *unstructured.Unstructured, subresource string, opts
 	if e != nil {
 		live = tree.With(e.content, config["apiVersion"], "apiVersion")
 	}
-	merged, err := c.mergeApplied(k, live, config, subresource, opts)
+	merged, err := mergeApplied(k, live, config, subresource, opts, s.clock.now)
 	if err != nil {
 		return nil, err
 	}
 	if e == nil {
-		return c.commitNew(k, merged, opts.DryRun)
+		return s.commitNew(k, merged, opts.DryRun)
 	}
-	return c.commit(e, merged, opts.DryRun)
+	return s.commit(e, merged, opts.DryRun)
 }
 
-func (c *Cluster) patch(ref hooks.Ref, patch []byte, manager string) (fields, error) {
-	e, err := c.existing(ref)
+func (s *server) patch(ref hooks.Ref, patch []byte, manager string) (fields, error) {
+	e, err := s.existing(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +115,7 @@ func (c *Cluster) patch(ref hooks.Ref, patch []byte, manager string) (fields, er
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch for %s is not a JSON merge patch: %v", ref, err))
 	}
-	return c.update(e, next, manager, false)
+	return s.update(e, next, manager, false)
 }
 
 // mergePatch applies patch to live. The result has managedFields only if the patch sets them.
@@ -114,28 +133,28 @@ func mergePatch(live fields, patch []byte) (fields, error) {
 }
 
 // update replaces e's content, and gives manager the fields that changed.
-func (c *Cluster) update(e *entry, next fields, manager string, withStatus bool) (fields, error) {
+func (s *server) update(e *entry, next fields, manager string, withStatus bool) (fields, error) {
 	if object.KeyOf(view(next)) != e.key || e.kind.schemaOf(next) == nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("an update cannot change the type, namespace or name of %s", e.key))
 	}
 	live := tree.With(e.content, next["apiVersion"], "apiVersion")
-	tracked, err := c.mergeUpdated(e.kind, live, next, manager, withStatus)
+	tracked, err := mergeUpdated(e.kind, live, next, manager, withStatus, s.clock.now)
 	if err != nil {
 		return nil, err
 	}
-	return c.commit(e, tracked, false)
+	return s.commit(e, tracked, false)
 }
 
-func (c *Cluster) commitNew(k *kind, content fields, dryRun bool) (fields, error) {
+func (s *server) commitNew(k *kind, content fields, dryRun bool) (fields, error) {
 	key := object.KeyOf(view(content))
-	if err := c.admit(k, key, content); err != nil {
+	if err := admit(s.store, k, key, content); err != nil {
 		return nil, err
 	}
-	content = c.prepareNew(k, content)
+	content = prepareNew(k, content, s.store.nextUID(key), s.clock.timestamp())
 	if problems := validate(k, nil, content); len(problems) > 0 {
 		return nil, apierrors.NewInvalid(k.GroupKind, key.Name, problems)
 	}
-	if taken := c.objects[key]; taken != nil {
+	if taken := s.store.objects[key]; taken != nil {
 		err := apierrors.NewAlreadyExists(k.resource(), key.Name)
 		if isTerminating(taken.content) {
 			err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
@@ -145,10 +164,10 @@ func (c *Cluster) commitNew(k *kind, content fields, dryRun bool) (fields, error
 	if dryRun {
 		return content, nil
 	}
-	return c.insert(k, content).content, nil
+	return s.store.insert(k, content).content, nil
 }
 
-func (c *Cluster) commit(e *entry, next fields, dryRun bool) (fields, error) {
+func (s *server) commit(e *entry, next fields, dryRun bool) (fields, error) {
 	if version := metaString(next, "resourceVersion"); version != "" && version != metaString(e.content, "resourceVersion") {
 		return nil, apierrors.NewConflict(e.kind.resource(), e.key.Name,
 			errors.New("the object has been modified; please apply your changes to the latest version and try again"))
@@ -162,7 +181,7 @@ func (c *Cluster) commit(e *entry, next fields, dryRun bool) (fields, error) {
 	case dryRun:
 		return next, nil
 	default:
-		c.store(e, next)
+		s.store.save(e, next)
 	}
 	return e.content, nil
 }
