@@ -14,22 +14,23 @@ import (
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/object"
 )
 
 // Get implements [hooks.Getter].
 func (c *Cluster) Get(ctx context.Context, ref hooks.Ref, _ hooks.GetOptions) (*unstructured.Unstructured, error) {
-	return c.serveObject(ctx, Get, ref, func() (fields, error) {
-		e, err := c.server.existing(ref)
-		if err != nil {
-			return nil, err
-		}
-		return e.content, nil
-	})
+	return c.serveObject(ctx, Get, ref, func() (fields, error) { return c.server.get(ref) })
 }
 
 // Create implements [hooks.Applier].
 func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, opts hooks.CreateOptions) (*unstructured.Unstructured, error) {
-	return c.serveObject(ctx, Create, refOf(obj), func() (fields, error) { return c.server.create(obj, opts.FieldManager) })
+	return c.serveObject(ctx, Create, refOf(obj), func() (fields, error) {
+		k, content, err := c.server.decode(obj)
+		if err != nil {
+			return nil, err
+		}
+		return c.server.create(k, content, opts.FieldManager, false)
+	})
 }
 
 // Apply implements [hooks.Applier].
@@ -97,8 +98,9 @@ func (c *Cluster) Logs(ctx context.Context, pod hooks.Ref, opts hooks.LogOptions
 		if err != nil {
 			return "", err
 		}
+		containers := append(object.Maps(e.content, "spec", "initContainers"), object.Maps(e.content, "spec", "containers")...)
 		named := func(container fields) bool { return container["name"] == opts.Container }
-		if opts.Container != "" && !slices.ContainsFunc(containersOf(e.content), named) {
+		if opts.Container != "" && !slices.ContainsFunc(containers, named) {
 			return "", apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", opts.Container, pod.Name))
 		}
 		lines := slices.Collect(strings.Lines(e.work.output))

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/refs"
 	shape "github.com/keelson-sdk/keelson/internal/schema"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -71,8 +72,8 @@ func (c *controllers) wake(e *entry, what change) {
 		}
 	}
 	if e.kind.GroupKind == podKind {
-		for _, claim := range claimsOf(e.content) {
-			c.clock.enqueue(c.store.objects[object.Key{Kind: claimKind.Kind, Namespace: e.key.Namespace, Name: claim}])
+		for _, claim := range refs.Claims(view(e.content)) {
+			c.clock.enqueue(c.store.objects[claim])
 		}
 	}
 	if e.gone {
@@ -153,7 +154,7 @@ func (c *controllers) reconcileClaim(e *entry) {
 		c.rollouts.reconcile(e)
 		return
 	}
-	for pod := range c.store.index[claimTerm(e.key.Namespace, e.key.Name)] {
+	for pod := range c.store.index[claimTerm(e.key)] {
 		if !podHasEnded(pod.content) {
 			return
 		}

@@ -47,9 +47,6 @@ func admit(s *store, k *kind, key object.Key, content fields) error {
 func prepareNew(k *kind, content fields, uid types.UID, timestamp string) fields {
 	name := metaString(content, "name")
 	metadata := without(object.Map(content, "metadata"), "resourceVersion")
-	if metadata == nil {
-		metadata = fields{}
-	}
 	metadata["uid"], metadata["creationTimestamp"] = string(uid), timestamp
 	if k.hasGeneration {
 		metadata["generation"] = int64(1)

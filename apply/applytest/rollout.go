@@ -35,12 +35,12 @@ func (c *rolloutController) reconcile(e *entry) {
 		}
 		c.pods.stop(e)
 		e.work = progress{behavior: behavior, started: true, since: c.clock.now, generation: generation}
-		// A workload gets a pod only where its status would show an obstacle.
+		// A workload gets a pod only if it is stuck for a reason that a pod's status shows.
 		if behavior.Stuck != "" && behavior.Stuck != Hangs && e.kind.definition == nil && object.Map(e.content, "spec", "template") != nil {
 			c.pods.create(e)
 		}
 	} else if !e.work.finishedAt.IsZero() {
-		// What others write to the status of a settled object stays.
+		// The rollout has finished, so a status that someone else has written since is left alone.
 		return
 	}
 	r := rollout{entry: e, now: c.clock.now}
@@ -109,11 +109,6 @@ func (r rollout) replicaCounts() fields {
 	return status
 }
 
-// withOldConditions carries conditions over, so that their transition times hold.
-func (r rollout) withOldConditions(status fields) fields {
-	return tree.With(status, object.Field(r.content, "status", "conditions"), "conditions")
-}
-
 func deploymentStatus(r rollout) fields {
 	available := condition{"Available", false, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."}
 	progressing := condition{"Progressing", true, "ReplicaSetUpdated", "The new ReplicaSet is progressing."}
@@ -124,7 +119,10 @@ func deploymentStatus(r rollout) fields {
 	case r.failed:
 		progressing = condition{"Progressing", false, "ProgressDeadlineExceeded", "The new ReplicaSet has timed out progressing."}
 	}
-	return withConditions(r.now, r.withOldConditions(tree.With(r.replicaCounts(), r.replicas(), "updatedReplicas")), available, progressing)
+	status := r.replicaCounts()
+	// The old conditions are carried over, so that their transition times hold.
+	status["updatedReplicas"], status["conditions"] = r.replicas(), object.Field(r.content, "status", "conditions")
+	return withConditions(r.now, status, available, progressing)
 }
 
 func (c *rolloutController) statefulSetStatus(r rollout) fields {

@@ -19,11 +19,8 @@ import (
 func (c *Cluster) Object(ref hooks.Ref) *unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e, err := c.server.existing(ref)
-	if err != nil {
-		return nil
-	}
-	return exportAs(e.content, ref.APIVersion)
+	content, _ := c.server.get(ref) // nil with any error
+	return exportAs(content, ref.APIVersion)
 }
 
 // Objects returns a copy of every object, sorted by kind, namespace and name.

@@ -1,10 +1,12 @@
 package applytest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -37,6 +40,14 @@ func (s *server) existing(ref hooks.Ref) (*entry, error) {
 	return e, nil
 }
 
+func (s *server) get(ref hooks.Ref) (fields, error) {
+	e, err := s.existing(ref)
+	if err != nil {
+		return nil, err
+	}
+	return e.content, nil
+}
+
 // decode returns the kind of a caller's object and its content.
 func (s *server) decode(obj *unstructured.Unstructured) (*kind, fields, error) {
 	content, err := receive(obj)
@@ -53,15 +64,8 @@ func (s *server) decode(obj *unstructured.Unstructured) (*kind, fields, error) {
 	return k, content, nil
 }
 
-func (s *server) create(obj *unstructured.Unstructured, manager string) (fields, error) {
-	k, content, err := s.decode(obj)
-	if err != nil {
-		return nil, err
-	}
-	return s.createAs(k, content, manager, false)
-}
-
-func (s *server) createAs(k *kind, content fields, manager string, dryRun bool) (_ fields, err error) {
+// create takes what decode has returned.
+func (s *server) create(k *kind, content fields, manager string, dryRun bool) (_ fields, err error) {
 	if metaString(content, "resourceVersion") != "" {
 		return nil, serverError("resourceVersion should not be set on objects to be created")
 	}
@@ -116,20 +120,6 @@ func (s *server) patch(ref hooks.Ref, patch []byte, manager string) (fields, err
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch for %s is not a JSON merge patch: %v", ref, err))
 	}
 	return s.update(e, next, manager, false)
-}
-
-// mergePatch applies patch to live. The result has managedFields only if the patch sets them.
-func mergePatch(live fields, patch []byte) (fields, error) {
-	document, err := json.Marshal(tree.With(live, nil, "metadata", "managedFields"))
-	if err != nil {
-		return nil, err
-	}
-	if document, err = jsonpatch.MergePatch(document, patch); err != nil {
-		return nil, err
-	}
-	var next fields
-	err = utiljson.Unmarshal(document, &next)
-	return next, err
 }
 
 // update replaces e's content, and gives manager the fields that changed.
@@ -201,4 +191,62 @@ func sameButForTimes(a, b fields) bool {
 // serverError is the 500 with no reason that the server gives for errors that it did not classify.
 func serverError(message string) error {
 	return refusal(http.StatusInternalServerError, metav1.StatusReasonUnknown, message)
+}
+
+// mergeApplied returns the outcome of an apply, with the server's errors. live may be nil.
+func mergeApplied(k *kind, live, config fields, subresource string, opts hooks.ApplyOptions, now time.Time) (fields, error) {
+	write := merge.Write{Manager: opts.FieldManager, Force: opts.Force, Subresource: subresource, Time: now}
+	merged, err := merge.Apply(k.schemaOf(config), live, config, write)
+	var conflicts merge.Conflicts
+	if errors.As(err, &conflicts) {
+		causes := make([]metav1.StatusCause, len(conflicts))
+		for i, conflict := range conflicts {
+			causes[i] = metav1.StatusCause{Type: metav1.CauseTypeFieldManagerConflict, Field: conflict.Field, Message: fmt.Sprintf("conflict with %q", conflict.Manager)}
+			if conflict.Operation == merge.OperationUpdate {
+				causes[i].Message += " using " + conflict.APIVersion
+			}
+		}
+		return nil, apierrors.NewApplyConflict(causes, fmt.Sprintf("Apply failed with %d conflict(s): %v", len(conflicts), conflicts))
+	}
+	if err != nil {
+		return nil, serverError(fmt.Sprintf("failed to create typed patch object (%s): %v", object.KeyOf(view(config)), err))
+	}
+	return withPreconditionsOf(config, merged), nil
+}
+
+// mergeUpdated returns the outcome of a create or an update. Where status has a
+// subresource, it is written only if withStatus is set.
+func mergeUpdated(k *kind, live, next fields, manager string, withStatus bool, now time.Time) (fields, error) {
+	shape, write := k.schemaOf(next), merge.Write{Manager: cmp.Or(manager, "unknown"), Time: now}
+	merged, err := merge.Update(shape, live, next, write)
+	if err == nil && withStatus && differs(merged, next, "status") {
+		write.Subresource = "status"
+		merged, err = merge.Update(shape, merged, next, write)
+	}
+	if err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s cannot be handled as a %s: %v", object.KeyOf(view(next)), k.Kind, err))
+	}
+	return withPreconditionsOf(next, merged), nil
+}
+
+// mergePatch applies patch to live. The result has managedFields only if the patch sets them.
+func mergePatch(live fields, patch []byte) (fields, error) {
+	document, err := json.Marshal(tree.With(live, nil, "metadata", "managedFields"))
+	if err != nil {
+		return nil, err
+	}
+	if document, err = jsonpatch.MergePatch(document, patch); err != nil {
+		return nil, err
+	}
+	var next fields
+	err = utiljson.Unmarshal(document, &next)
+	return next, err
+}
+
+// withPreconditionsOf gives merged the uid and resourceVersion that the request named, for commit to check.
+func withPreconditionsOf(request, merged fields) fields {
+	for _, name := range []string{"uid", "resourceVersion"} {
+		merged = tree.With(merged, metaString(request, name), "metadata", name)
+	}
+	return merged
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/refs"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -46,8 +47,8 @@ type term struct {
 
 func ownerTerm(uid types.UID) term { return term{name: "owner", value: string(uid)} }
 
-func claimTerm(namespace, claim string) term {
-	return term{namespace: namespace, name: "claim", value: claim}
+func claimTerm(claim object.Key) term {
+	return term{namespace: claim.Namespace, name: "claim", value: claim.Name}
 }
 
 func labelTermName(label string) string { return "label " + label }
@@ -78,8 +79,8 @@ func termsOf(key object.Key, content fields) []term {
 		terms = append(terms, ownerTerm(types.UID(object.String(owner, "uid"))))
 	}
 	if kind == podKind {
-		for _, claim := range claimsOf(content) {
-			terms = append(terms, claimTerm(key.Namespace, claim))
+		for _, claim := range refs.Claims(view(content)) {
+			terms = append(terms, claimTerm(claim))
 		}
 	}
 	return terms

@@ -91,7 +91,7 @@ func (t *transport) answer(sent *http.Request) (*http.Response, error) {
 	case r.Method == http.MethodGet && r.subresource == "log":
 		return t.serveLogs(r)
 	case r.Method == http.MethodGet && named:
-		return t.serveContent(r, Get, func() (fields, error) { return liveFor(t.api, r) })
+		return t.serveContent(r, Get, func() (fields, error) { return t.api.get(r.ref) })
 	case r.Method == http.MethodGet:
 		return t.serveCollection(r)
 	case r.Method == http.MethodPost && !named:
@@ -147,27 +147,24 @@ func (t *transport) serveDelete(r *request) (*http.Response, error) {
 	return t.serveContent(r, verb, func() (fields, error) { return deleteFor(t.api, r, opts, dryRun) })
 }
 
+// serveCollection answers a watch or a list.
 func (t *transport) serveCollection(r *request) (*http.Response, error) {
 	var opts metav1.ListOptions
 	if err := metav1.Convert_url_Values_To_v1_ListOptions(&r.query, &opts, nil); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if opts.Watch {
-		return t.serveWatch(r, opts)
+		stream, err := serve(r.Context(), t.cluster, Watch, r.ref, func() (*eventStream, error) { return openStream(t.api, &t.cluster.mu, r, opts) })
+		if err != nil {
+			return nil, err
+		}
+		return newResponse(http.StatusOK, runtime.ContentTypeJSON, stream), nil
 	}
 	list, err := serve(r.Context(), t.cluster, List, r.ref, func() (fields, error) { return listFor(t.api, r, opts) })
 	if err != nil {
 		return nil, err
 	}
 	return jsonResponse(http.StatusOK, list)
-}
-
-func (t *transport) serveWatch(r *request, opts metav1.ListOptions) (*http.Response, error) {
-	stream, err := serve(r.Context(), t.cluster, Watch, r.ref, func() (*eventStream, error) { return openStream(t.api, &t.cluster.mu, r, opts) })
-	if err != nil {
-		return nil, err
-	}
-	return newResponse(http.StatusOK, runtime.ContentTypeJSON, stream), nil
 }
 
 func (t *transport) serveLogs(r *request) (*http.Response, error) {

@@ -174,12 +174,3 @@ func (r *request) present(content fields) fields {
 	}
 	return tree.With(content, r.ref.APIVersion, "apiVersion")
 }
-
-// liveFor returns the object that r names, in the version that r speaks.
-func liveFor(api *server, r *request) (fields, error) {
-	e, err := api.existing(r.ref)
-	if err != nil {
-		return nil, err
-	}
-	return tree.With(e.content, r.ref.APIVersion, "apiVersion"), nil
-}

@@ -26,8 +26,9 @@ type eventStream struct {
 	// seen is the version up to which changes were turned into events.
 	seen   int64
 	unread bytes.Buffer
-	ended  <-chan struct{}
-	end    context.CancelFunc
+	// open is done once the watch has ended.
+	open context.Context
+	end  context.CancelFunc
 }
 
 func openStream(api *server, lock sync.Locker, r *request, opts metav1.ListOptions) (*eventStream, error) {
@@ -54,31 +55,27 @@ func openStream(api *server, lock sync.Locker, r *request, opts metav1.ListOptio
 			"resourceVersion": strconv.FormatInt(s.seen, 10), "annotations": fields{metav1.InitialEventsAnnotationKey: "true"},
 		}})
 	}
-	s.ended, s.end = lifetime(r.Context(), opts.TimeoutSeconds)
+	s.open, s.end = lifetime(r.Context(), opts.TimeoutSeconds)
 	return s, nil
 }
 
 // lifetime counts in real time, as the client that set the timeout does.
-func lifetime(ctx context.Context, seconds *int64) (<-chan struct{}, context.CancelFunc) {
+func lifetime(ctx context.Context, seconds *int64) (context.Context, context.CancelFunc) {
 	if seconds == nil || *seconds <= 0 {
-		ctx, cancel := context.WithCancel(ctx)
-		return ctx.Done(), cancel
+		return context.WithCancel(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(*seconds)*time.Second)
-	return ctx.Done(), cancel
+	return context.WithTimeout(ctx, time.Duration(*seconds)*time.Second)
 }
 
 func (s *eventStream) Read(into []byte) (int, error) {
 	for s.unread.Len() == 0 {
-		select {
-		case <-s.ended:
+		if s.open.Err() != nil {
 			return 0, io.EOF
-		default:
 		}
 		if more := s.catchUp(); s.unread.Len() == 0 {
 			select {
 			case <-more:
-			case <-s.ended:
+			case <-s.open.Done():
 			}
 		}
 	}

@@ -4,10 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/keelson-sdk/keelson/hooks"
@@ -28,6 +32,8 @@ var (
 	versionedGroups = []string{"admissionregistration.k8s.io", "apiextensions.k8s.io", "coordination.k8s.io", "node.k8s.io", "policy"}
 )
 
+// The functions whose names end in For carry out one write that came through the transport.
+
 func createFor(api *server, r *request, content fields) (fields, error) {
 	k, content, err := api.decode(view(content))
 	if err != nil {
@@ -37,7 +43,7 @@ func createFor(api *server, r *request, content fields) (fields, error) {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	r.created = true
-	return api.createAs(k, content, r.manager(), r.isDryRun())
+	return api.create(k, content, r.manager(), r.isDryRun())
 }
 
 func updateFor(api *server, r *request, next fields) (fields, error) {
@@ -106,4 +112,103 @@ func (r *request) withKnownFields(content fields) (fields, error) {
 		return nil, err
 	}
 	return applyJSONPatch(content, patch)
+}
+
+// deleteFor deletes the object that r names, or all that it selects.
+func deleteFor(api *server, r *request, opts hooks.DeleteOptions, dryRun bool) (fields, error) {
+	success := fields{"apiVersion": "v1", "kind": "Status", "status": metav1.StatusSuccess}
+	if r.ref.Name != "" {
+		e, err := api.delete(r.ref, opts, dryRun)
+		if err != nil || e.gone {
+			return success, err
+		}
+		return e.content, nil
+	}
+	q, err := queryFor(api, r)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range q.findIn(api.store) {
+		ref := r.ref
+		ref.Name = e.key.Name
+		if _, err := api.delete(ref, opts, dryRun); err != nil {
+			return nil, err
+		}
+	}
+	return success, nil
+}
+
+// deleteOptions come from the body, or from the query if there is no body.
+func deleteOptions(r *request) (opts hooks.DeleteOptions, dryRun bool, err error) {
+	var sent metav1.DeleteOptions
+	if len(r.body) > 0 {
+		err = json.Unmarshal(r.body, &sent)
+	} else {
+		err = metav1.Convert_url_Values_To_v1_DeleteOptions(&r.query, &sent, nil)
+	}
+	if err != nil {
+		return opts, false, apierrors.NewBadRequest("the options of the delete: " + err.Error())
+	}
+	opts.Propagation = orZero(sent.PropagationPolicy)
+	preconditions := orZero(sent.Preconditions)
+	opts.UID, opts.ResourceVersion = orZero(preconditions.UID), orZero(preconditions.ResourceVersion)
+	return opts, len(sent.DryRun) > 0, nil
+}
+
+func orZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+func patchFor(api *server, r *request) (fields, error) {
+	e, err := api.existing(r.ref)
+	if err != nil {
+		return nil, err
+	}
+	next, err := patched(r, tree.With(e.content, r.ref.APIVersion, "apiVersion"))
+	if err != nil {
+		return nil, err
+	}
+	if next, err = r.withKnownFields(next); err != nil {
+		problem := field.Invalid(field.NewPath("patch"), "", err.Error())
+		return nil, apierrors.NewInvalid(r.kind.GroupKind, r.ref.Name, field.ErrorList{problem})
+	}
+	return replace(api, r, e, next)
+}
+
+// patched returns live with the request's patch applied. Its errors quote no value, which could be a Secret's.
+func patched(r *request, live fields) (fields, error) {
+	patchType := types.PatchType(r.mediaType)
+	if patchType == types.JSONPatchType {
+		return applyJSONPatch(live, r.body)
+	}
+	if patchType != types.MergePatchType && (patchType != types.StrategicMergePatchType || r.kind.definition != nil) {
+		return nil, unsupportedMedia(fmt.Sprintf("%s cannot be patched with %q", r.kind.resource(), r.mediaType))
+	}
+	var patch fields
+	if err := utiljson.Unmarshal(r.body, &patch); err != nil || patch == nil {
+		return nil, apierrors.NewBadRequest("the patch is not a JSON object")
+	}
+	if patchType == types.MergePatchType {
+		return mergePatch(live, r.body)
+	}
+	return mergeStrategically(r.kind.version(r.groupVersion.Version).Type, live, patch)
+}
+
+func applyJSONPatch(live fields, body []byte) (next fields, err error) {
+	operations, err := jsonpatch.DecodePatch(body)
+	if err != nil {
+		return nil, apierrors.NewBadRequest("the patch is not a list of JSON patch operations")
+	}
+	document, err := json.Marshal(live)
+	if err != nil {
+		return nil, err
+	}
+	if document, err = operations.Apply(document); err != nil || utiljson.Unmarshal(document, &next) != nil {
+		return nil, refusal(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid,
+			"the JSON patch does not apply: a test failed, or a path leads nowhere")
+	}
+	return next, nil
 }
