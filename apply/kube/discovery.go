@@ -20,8 +20,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
-// maxDocumentAge ends the use of a document that no request has contradicted,
-// such as one that names a preferred version that has since changed.
+// maxDocumentAge is how long a document is used. Some changes, such as a new
+// preferred version, make no request fail, so only a new document shows them.
 const maxDocumentAge = 10 * time.Minute
 
 // discovery caches the server's documents on groups and group versions.
@@ -36,6 +36,7 @@ type discovery struct {
 	forgottenAt map[string]moment                 // by group
 }
 
+// moment is a reading of discovery's clock. Zero is before every request.
 type moment uint64
 
 func newDiscovery(conn connection) *discovery {
@@ -53,7 +54,7 @@ type document struct {
 
 func (d *discovery) now() moment { return moment(d.clock.Add(1)) }
 
-// forget ends the use of what was asked about a group so far.
+// forget discards a group's documents, including those whose requests are still under way.
 func (d *discovery) forget(group string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

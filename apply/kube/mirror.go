@@ -135,7 +135,8 @@ func (m *mirror) tellOfMissing() {
 	}
 }
 
-// tell passes over records: a host that stepped at each save would never wait.
+// tell calls OnChange, unless this mirror watches release records. Steps save those,
+// so a host that took a step whenever one changed would never come to rest.
 func (m *mirror) tell(release types.NamespacedName) {
 	if release.Name != "" && m.selection.LabelSelector == hooks.ReleaseLabel {
 		m.opts.OnChange(release)
