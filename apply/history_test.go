@@ -213,6 +213,20 @@ func TestRefusedHistoryOnlyWarns(t *testing.T) {
 	}
 }
 
+func TestWarningsAboutTheHistoryNameTheRelease(t *testing.T) {
+	w := newWorld(t)
+	w.Fail(applytest.Fault{Verb: applytest.Create, Name: historySecrets, Err: errForbidden})
+	var named []string
+	release := w.version("1")
+	release.OnEvent = func(event hooks.Event) {
+		if event.Type == hooks.EventWarning {
+			named = append(named, event.Release)
+		}
+	}
+	w.sync(release)
+	w.wantList("releases that the warnings name", named, "shop/shop")
+}
+
 func TestWebhookThatIsNotUpYetHoldsNoRunUp(t *testing.T) {
 	w := newWorld(t)
 	down := apierrors.NewInternalError(errors.New(`failed calling webhook "secrets.example.com": no endpoints available`))

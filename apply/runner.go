@@ -118,10 +118,7 @@ func (r *runner) noteEvent(event hooks.Event) {
 			e.noteDependencies(written.obj)
 		}
 	}
-	if tell := r.session.release.OnEvent; tell != nil {
-		event.Release = r.session.release.id().String()
-		tell(event)
-	}
+	r.session.tell(event)
 	if event.Type == hooks.EventRunStarted && r.session.release.OnEvent != nil {
 		for _, drift := range driftEvents(r.session.intent(), r.findings, event) {
 			r.noteEvent(drift)

@@ -164,8 +164,14 @@ func (s *session) intent() *intent {
 // tellWarning passes on a warning that does not come from the machine.
 func (s *session) tellWarning(state hooks.State, why hooks.Diagnosis) {
 	s.machine.Logger.Warn(why.String(), "release", s.release.id().String(), "reason", why.Reason)
-	if tell := s.release.OnEvent; tell != nil {
-		tell(hooks.Event{Type: hooks.EventWarning, Time: s.machine.Clock.Now(), Run: state.Run, Operation: state.Operation, Diagnosis: &why})
+	s.tell(hooks.Event{Type: hooks.EventWarning, Time: s.machine.Clock.Now(), Run: state.Run, Operation: state.Operation, Diagnosis: &why})
+}
+
+// tell passes an event to the host, under the release's name.
+func (s *session) tell(event hooks.Event) {
+	if s.release.OnEvent != nil {
+		event.Release = s.release.id().String()
+		s.release.OnEvent(event)
 	}
 }
 

@@ -114,9 +114,9 @@ func concludeUpToDate(ctx context.Context, s *session, d decision) (Report, erro
 	}
 	// No run begins or ends, so only the waits are told, under the last run's number.
 	machine.Logger, machine.OnEvent = nil, func(event hooks.Event) {
-		if in.release.OnEvent != nil && (event.Type == hooks.EventWaiting || event.Type == hooks.EventHealthy) {
+		if event.Type == hooks.EventWaiting || event.Type == hooks.EventHealthy {
 			event.Run = report.Run
-			in.release.OnEvent(event)
+			s.tell(event)
 		}
 	}
 	state, err := machine.Await(ctx, unready)
