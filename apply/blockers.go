@@ -34,9 +34,9 @@ func contestsIn(in *intent, seen survey) (contests []contest) {
 			contests = append(contests, contest{conflict, m.ref})
 		}
 	}
-	for i := range seen.findings {
+	for _, f := range seen.findings {
 		// An object that was written without getting what it needs still needs it.
-		if f := &seen.findings[i]; f.live != nil && !f.missing() && in.health.Check(f.live).Status == health.Healthy {
+		if f.live != nil && !f.missing() && in.health.Check(f.live).Status == health.Healthy {
 			note(f.manifest, f.live)
 		} else if !f.leftAlone && !f.expired {
 			note(f.manifest, nil)
@@ -63,8 +63,7 @@ func blockersIn(in *intent, seen survey) (blockers []hooks.Blocker) {
 		blockers = append(blockers, hooks.Blocker{Object: hooks.RefOf(c.Holder), Blocks: c.inNeed, Why: c.Describe(keyOf(c.inNeed))})
 	}
 	var unreachable []string
-	for i := range seen.findings {
-		f := &seen.findings[i]
+	for _, f := range seen.findings {
 		if !f.inPlace() && !f.leftAlone && !f.foreign && refs.OnlyLoosens(f.obj, f.live) {
 			blockers = append(blockers, hooks.Blocker{Object: f.ref, Why: "it only loosens the release's own webhook"})
 		}
@@ -92,9 +91,9 @@ func serversWords(result diff.Result) string {
 }
 
 // existingAmong lists the ordinary objects that a hook may rely on, although the sync applies them only later.
-func existingAmong(findings []finding) (existing []hooks.Ref) {
-	for i := range findings {
-		if f := &findings[i]; f.live != nil && !object.IsTerminating(f.live) {
+func existingAmong(findings []*finding) (existing []hooks.Ref) {
+	for _, f := range findings {
+		if f.live != nil && !object.IsTerminating(f.live) {
 			existing = append(existing, f.ref)
 		}
 	}

@@ -50,7 +50,7 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	d := decision{survey: seen, plan: asked, warnings: asked.Warnings(), adopting: in.adopts(seen.findings)}
 	d.warnings = append(d.warnings, pauseWarnings(seen.findings)...)
 	d.repair = in.repairFor(seen)
-	hasWork := seen.inherits || slices.ContainsFunc(seen.removed, isDoomed) || slices.ContainsFunc(seen.findings, func(f finding) bool { return !f.inPlace() })
+	hasWork := seen.inherits || slices.ContainsFunc(seen.removed, isDoomed) || slices.ContainsFunc(seen.findings, func(f *finding) bool { return !f.inPlace() })
 	// The record has to get new test and delete hooks, although they make no new revision.
 	isRecorded := in.record.Revision == in.desired.revision && in.hasRecordedFuncs()
 	d.upToDate = d.repair != nil && in.record.Main.State.Outcome == hooks.Succeeded && !hasWork && isRecorded
@@ -131,8 +131,8 @@ func (in *intent) repairFor(seen survey) *hooks.Repair {
 	return repair
 }
 
-func (in *intent) recreatesAny(findings []finding) bool {
-	return slices.ContainsFunc(findings, func(f finding) bool { return f.missing() || in.recreates(&f) })
+func (in *intent) recreatesAny(findings []*finding) bool {
+	return slices.ContainsFunc(findings, func(f *finding) bool { return f.missing() || in.recreates(f) })
 }
 
 // continues reports whether the last run is an unfinished or failed sync of these manifests.
@@ -158,8 +158,8 @@ func (in *intent) operation(adopting bool) hooks.Operation {
 
 // adopts reports whether the release takes over a running application. A
 // Namespace or CRD that is there beforehand is no sign of one.
-func (in *intent) adopts(findings []finding) bool {
-	return in.release.Policy.Adopt && slices.ContainsFunc(findings, func(f finding) bool {
+func (in *intent) adopts(findings []*finding) bool {
+	return in.release.Policy.Adopt && slices.ContainsFunc(findings, func(f *finding) bool {
 		return f.foreign && !keyOf(f.ref).IsNamespace() && !keyOf(f.ref).IsCRD()
 	})
 }

@@ -74,7 +74,7 @@ func TestDecide(t *testing.T) {
 		c.change(s)
 		f := s.classify(s.desired.ordinary[0], s.live, nil)
 		f.drift, f.effect = s.drift, s.drift
-		if got := describeDecision(s.intent, survey{findings: []finding{f}}); got != c.want {
+		if got := describeDecision(s.intent, survey{findings: []*finding{&f}}); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -10,10 +10,9 @@ import (
 
 // driftEvents tells of each object that someone else has changed or deleted since it
 // was given the manifest that it still has. It names fields and managers, and no value. started is the event that begins the run.
-func driftEvents(in *intent, findings []finding, started hooks.Event) (events []hooks.Event) {
+func driftEvents(in *intent, findings []*finding, started hooks.Event) (events []hooks.Event) {
 	listed := in.record.index()
-	for i := range findings {
-		f := &findings[i]
+	for _, f := range findings {
 		e := listed[keyOf(f.ref)]
 		if f.inPlace() || f.leftAlone || e == nil || e.UID == "" || e.Result == Pending || e.Removed || e.Digest != in.record.sealed(f.manifest) {
 			continue

@@ -22,7 +22,7 @@ type assignment struct {
 	// crds are the outlines of those outside the release.
 	crds []*unstructured.Unstructured
 	// findings are those of the survey behind a new sync, and surveyed is when that began.
-	findings []finding
+	findings []*finding
 	surveyed time.Time
 	// begin fills in the record for a new run of plan.
 	begin func(hooks.State)

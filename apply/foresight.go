@@ -27,14 +27,11 @@ type refusalAhead struct {
 
 // refusalsAhead returns the findings whose dry run was refused, and that are not the first thing that the plan writes.
 func refusalsAhead(d *decision) (refusals []refusalAhead) {
-	isRefused := func(f finding) bool { return serversWords(f.effect) != "" && f.effect.Err != nil }
+	isRefused := func(f *finding) bool { return serversWords(f.effect) != "" && f.effect.Err != nil }
 	if !slices.ContainsFunc(d.findings, isRefused) {
 		return nil
 	}
-	findings := make(map[object.Key]*finding, len(d.findings))
-	for i := range d.findings {
-		findings[keyOf(d.findings[i].ref)] = &d.findings[i]
-	}
+	findings := findingsByKey(d.findings)
 	var done []object.Key
 	for _, stage := range d.due.Stages() {
 		if stage.Phase == hooks.PhaseFailure || stage.Action == hooks.ActionAwait || stage.Action == hooks.ActionCleanUp {
@@ -42,7 +39,7 @@ func refusalsAhead(d *decision) (refusals []refusalAhead) {
 		}
 		for _, t := range stage.Tasks {
 			f := findings[keyOf(t.Object)]
-			if stage.Action == hooks.ActionApply && f != nil && isRefused(*f) {
+			if stage.Action == hooks.ActionApply && f != nil && isRefused(f) {
 				// A dependency outside the plan may be just what is lacking.
 				needs, _ := refs.DependsOn(f.obj)
 				needs = slices.DeleteFunc(needs, func(key object.Key) bool { return findings[key] != nil })
@@ -88,8 +85,7 @@ func (r refusalAhead) formerHolder(d *decision, words string) (_ object.Key, fou
 	for _, c := range d.contests {
 		holders.Add(c.Holder)
 	}
-	for i := range d.findings {
-		f := &d.findings[i]
+	for _, f := range d.findings {
 		// The Services of one wave are written side by side.
 		goesFirst := slices.Contains(r.before, keyOf(f.ref)) || object.Annotation(f.obj, object.WaveAnnotation) == object.Annotation(r.obj, object.WaveAnnotation)
 		// Two that swap would each wait for the other.

@@ -17,10 +17,10 @@ import (
 // Some live values stay for reasons that lie outside their object: its CRD, or an
 // autoscaler in the release. The observer adds those to a finding.
 
-func crdsOf(findings []finding) (crds []*unstructured.Unstructured) {
-	for i := range findings {
-		if crd := findings[i].crd; crd != nil && !slices.Contains(crds, crd) {
-			crds = append(crds, crd)
+func crdsOf(findings []*finding) (crds []*unstructured.Unstructured) {
+	for _, f := range findings {
+		if f.crd != nil && !slices.Contains(crds, f.crd) {
+			crds = append(crds, f.crd)
 		}
 	}
 	return crds

@@ -30,9 +30,9 @@ func shared(m *manifest, live *unstructured.Unstructured) finding {
 func (f *finding) isPaused() bool { return f.leftAlone && object.PausedBy(f.obj, f.live) != "" }
 
 // pauseWarnings are for a sync that has nothing to do. In a run, the machine gives them.
-func pauseWarnings(findings []finding) (warnings []hooks.Diagnosis) {
-	for i := range findings {
-		if f := &findings[i]; f.isPaused() {
+func pauseWarnings(findings []*finding) (warnings []hooks.Diagnosis) {
+	for _, f := range findings {
+		if f.isPaused() {
 			warnings = append(warnings, *objected(f.ref, ownership.ObjectionToReconciling(f.obj, f.live)))
 		}
 	}

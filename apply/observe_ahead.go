@@ -26,21 +26,12 @@ func (o *observer) findContests(ctx context.Context, in *intent, seen survey) []
 	})
 }
 
-// compareRestarts compares anew the workloads whose pods are to be rolled.
-func (o *observer) compareRestarts(ctx context.Context, in *intent, findings []finding) {
-	restarts := restartsIn(in, findings)
-	again := make([]finding, len(restarts))
-	for i, r := range restarts {
-		again[i] = findings[r.index]
-		again[i].restartWith(r.restart)
-		again[i].effect = diff.Result{}
-	}
-	if len(again) > 0 {
-		o.predictor.compare(ctx, in, again, true)
-	}
-	for i, r := range restarts {
-		again[i].effect.Notes = append(slices.Clip(again[i].effect.Notes), r.note())
-		findings[r.index] = again[i]
+// compareRestarts finds the workloads whose pods are to be rolled, and compares them anew with the restart included.
+func (o *observer) compareRestarts(ctx context.Context, in *intent, findings []*finding) {
+	restarted := addRestarts(in, findings)
+	o.predictor.compare(ctx, in, restarted)
+	for _, f := range restarted {
+		f.effect.Notes = append(slices.Clip(f.effect.Notes), f.restart.note())
 	}
 }
 
@@ -55,9 +46,7 @@ func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
 			continue
 		}
 		message := fmt.Sprintf("the server refuses it for now, but the sync deals with %s first: %s", cure, serversWords(r.effect))
-		again := []finding{*r.finding}
-		o.predictor.compareLocally(ctx, in, again)
-		*r.finding = again[0]
+		o.predictor.compareLocally(ctx, in, []*finding{r.finding})
 		r.effect.Fallback = diff.FallbackEarlierWrite
 		r.effect.Notes = append(slices.Clip(r.effect.Notes), diff.Note{Reason: diff.NoteFallback, Message: message})
 	}
@@ -65,8 +54,11 @@ func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
 
 // checkAhead gathers what [preflight] needs beyond the survey, now that the plan is known.
 func (o *observer) checkAhead(ctx context.Context, in *intent, d *decision) {
-	for _, f := range successorsToTry(in, d.findings) {
-		f.successorErr = o.predictor.dryRun(ctx, object.With(o.predictor.asNew(ctx, in, f.obj), object.TrialName(f.obj), "metadata", "name"))
+	for _, f := range d.findings {
+		if triesSuccessor(in, f) {
+			successor := object.With(o.predictor.asNew(ctx, in, f.obj), object.TrialName(f.obj), "metadata", "name")
+			f.successorErr = o.predictor.dryRun(ctx, successor)
+		}
 	}
 	if !o.predictor.inspects {
 		for _, f := range rightsToTry(in, d.findings) {

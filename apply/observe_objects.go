@@ -15,27 +15,27 @@ import (
 // This part of the observer makes a finding of each ordinary object.
 
 // readLive reads every ordinary object.
-func (o *observer) readLive(ctx context.Context, in *intent) []finding {
+func (o *observer) readLive(ctx context.Context, in *intent) []*finding {
 	return o.readFindings(ctx, in, in.desired.ordinary, nil)
 }
 
-// readFindings returns a finding for each manifest. Those among the new ones are taken to be absent, without a read.
-func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*manifest, unread newObjects) []finding {
-	findings, index := make([]finding, len(manifests)), in.record.index()
+// readFindings returns a finding for each manifest. The objects in unread are taken to be absent, without a read.
+func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*manifest, unread newObjects) []*finding {
+	findings, index := make([]*finding, len(manifests)), in.record.index()
 	var refs []hooks.Ref
-	var places []int
+	var toRead []*finding
 	for i, m := range manifests {
-		findings[i] = finding{manifest: m, readErr: in.desired.kinds.unknown[m.kind]}
+		findings[i] = &finding{manifest: m, readErr: in.desired.kinds.unknown[m.kind]}
 		if findings[i].readErr == nil && m.unserved == nil && unread[keyOf(m.ref)] == nil {
-			refs, places = append(refs, m.ref), append(places, i)
+			refs, toRead = append(refs, m.ref), append(toRead, findings[i])
 		}
 	}
 	lives, errs := o.reader.readAll(ctx, in, refs)
-	for i, place := range places {
-		findings[place].live, findings[place].readErr = lives[i], errs[i]
+	for i, f := range toRead {
+		f.live, f.readErr = lives[i], errs[i]
 	}
 	parallel.Each(len(findings), o.reader.concurrency, func(i int) {
-		if f := &findings[i]; f.readErr == nil {
+		if f := findings[i]; f.readErr == nil {
 			*f = in.classify(f.manifest, f.live, index[keyOf(f.ref)])
 			f.readErr = o.predictor.noteKept(ctx, o.reader.gateway, in, f)
 		}
@@ -80,18 +80,19 @@ func (n newObjects) samples(in *intent) (samples []*manifest) {
 }
 
 // readAndCompare returns a finding for every ordinary object, with its drift and its effect.
-func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
+func (o *observer) readAndCompare(ctx context.Context, in *intent) []*finding {
 	unread := o.newObjectsOf(in)
 	findings := o.readFindings(ctx, in, in.desired.ordinary, unread)
-	var sampled []finding
+	var sampled []*finding
 	parallel.All(o.reader.concurrency,
-		func() { o.predictor.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings, true) },
+		func() { o.predictor.compare(context.WithValue(ctx, newObjectsKey{}, unread), in, findings) },
 		func() { sampled = o.readFindings(ctx, in, unread.samples(in), nil) },
 	)
 	for _, f := range sampled {
 		unread[keyOf(f.ref)].Store(f.readErr == nil && f.live == nil && unread[keyOf(f.ref)].Load())
 	}
 
+	// A new object that is not proved absent is read after all, and compared again if that shows more.
 	var doubtful []*manifest
 	var places []int
 	for i, m := range in.desired.ordinary {
@@ -99,18 +100,12 @@ func (o *observer) readAndCompare(ctx context.Context, in *intent) []finding {
 			doubtful, places = append(doubtful, m), append(places, i)
 		}
 	}
-	var again []finding
-	var stale []int
+	var again []*finding
 	for i, f := range o.readFindings(ctx, in, doubtful, nil) {
 		if f.live != nil || f.readErr != nil || apierrors.IsConflict(findings[places[i]].drift.Err) {
-			again, stale = append(again, f), append(stale, places[i])
+			findings[places[i]], again = f, append(again, f)
 		}
 	}
-	if len(again) > 0 {
-		o.predictor.compare(ctx, in, again, true)
-	}
-	for i, place := range stale {
-		findings[place] = again[i]
-	}
+	o.predictor.compare(ctx, in, again)
 	return findings
 }

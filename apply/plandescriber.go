@@ -77,11 +77,11 @@ func checkWhatIsToCome(ctx context.Context, o *observer, in *intent, state hooks
 	faults := append(a.checkHooks(p.sealHooks(ctx, toCome)), a.checkManifests(p.sealManifests(ctx)))
 	if blocks && state.CanSucceed() {
 		listed := in.record.index()
-		pending := slices.DeleteFunc(o.readLive(ctx, in), func(f finding) bool { return !listed[keyOf(f.ref)].isPending() })
-		for i := range pending {
-			pending[i].restartWith(listed[keyOf(pending[i].ref)].Restart)
+		pending := slices.DeleteFunc(o.readLive(ctx, in), func(f *finding) bool { return !listed[keyOf(f.ref)].isPending() })
+		for _, f := range pending {
+			f.restartWith(listed[keyOf(f.ref)].Restart)
 		}
-		o.predictor.compare(ctx, in, pending, true)
+		o.predictor.compare(ctx, in, pending)
 		writes, err := p.intendedWrites(ctx, pending)
 		for _, write := range writes {
 			faults = append(faults, a.checkWrite(write, in.mayHaveMade(write, listed[keyOf(write.Ref)])))
@@ -100,20 +100,24 @@ func (p planDescriber) sealManifests(ctx context.Context) string {
 	return object.Sum(16, append(digests, funcDigests(p.in.release.Funcs)...)...)
 }
 
-// intendedWrites describes those of the findings that need a write.
-func (p planDescriber) intendedWrites(ctx context.Context, findings []finding) (writes []intended, err error) {
-	due := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.inPlace() || f.readErr != nil })
-	recreates := make([]bool, len(due))
-	for i := range due {
-		// The restart counter's value is no part of a plan, since a rollback raises it too.
-		if recreates[i] = p.in.recreates(&due[i]); due[i].restart != nil {
-			due[i].manifest = withoutRestart(due[i].manifest, p.in.desired.byKey[keyOf(due[i].ref)])
-			due[i].keepRestartCount()
+// intendedWrites describes those of the findings that need a write. It compares copies, and leaves the findings as they are.
+func (p planDescriber) intendedWrites(ctx context.Context, findings []*finding) (writes []intended, err error) {
+	var due []*finding
+	var recreates []bool
+	for _, original := range findings {
+		if original.inPlace() || original.readErr != nil {
+			continue
+		}
+		f := *original
+		due, recreates = append(due, &f), append(recreates, p.in.recreates(original))
+		if f.restart != nil {
+			// The restart counter's value is no part of a plan, since a rollback raises it too.
+			f.manifest = withoutRestart(f.manifest, p.in.desired.byKey[keyOf(f.ref)])
+			f.keepRestartCount()
 		}
 	}
 	p.predictor.compareLocally(ctx, p.in, due)
-	for i := range due {
-		f := &due[i]
+	for i, f := range due {
 		var masked *unstructured.Unstructured
 		if f.missing() || recreates[i] {
 			masked = p.masked(ctx, f.manifest)

@@ -44,16 +44,29 @@ type comparison struct {
 	result *diff.Result
 }
 
-// compare fills in each finding's drift and effect. Unless the release's own
-// write is to be predicted, the effect leaves ignored fields out as the drift does.
-func (p *predictor) compare(ctx context.Context, in *intent, findings []finding, predictsWrite bool) {
+// compare fills in each finding's drift and effect, in place of any that it had.
+func (p *predictor) compare(ctx context.Context, in *intent, findings []*finding) {
+	if len(findings) == 0 {
+		return
+	}
+	for _, f := range findings {
+		f.effect = diff.Result{}
+	}
+	p.diffAll(ctx, p.findDrift(ctx, in, findings))
+	for _, f := range findings {
+		f.effect = effectOf(f.drift, f.effect)
+	}
+}
+
+// findDrift fills in each finding's drift and its planned write. It returns the
+// comparisons that are still needed for the writes whose effect differs from the drift.
+func (p *predictor) findDrift(ctx context.Context, in *intent, findings []*finding) (effects []comparison) {
 	rules := in.release.Ignore.WithCRDs(crdsOf(findings)...)
 	usual, local := tuned(p.differ, in).WithIgnore(rules), tuned(p.localDiffer, in).WithIgnore(rules)
 	adopting := usual.WithAdopt(write.Deployers...)
 	differs := make([]*diff.Differ, len(findings))
-	var drifts, again, effects []comparison
-	for i := range findings {
-		f := &findings[i]
+	var drifts, again []comparison
+	for i, f := range findings {
 		switch differs[i] = usual; {
 		case f.expired || f.leftAlone:
 			continue
@@ -70,8 +83,7 @@ func (p *predictor) compare(ctx context.Context, in *intent, findings []finding,
 
 	all := reveal.All{Rules: rules}
 	unruled := map[*diff.Differ]*diff.Differ{usual: usual.WithIgnore(all), local: local.WithIgnore(all), adopting: adopting.WithIgnore(all)}
-	for i := range findings {
-		f := &findings[i]
+	for i, f := range findings {
 		if f.inPlace() || f.leftAlone || f.readErr != nil {
 			continue
 		}
@@ -87,17 +99,15 @@ func (p *predictor) compare(ctx context.Context, in *intent, findings []finding,
 			again = append(again, comparison{local, diff.Pair{Desired: f.obj, Live: f.live}, &f.drift})
 		}
 		isWritten := f.live != nil && (!f.foreign || in.release.Policy.Adopt) && !f.needsOnlyTakeOver()
-		if predictsWrite && isWritten && (planned.Object != f.obj || !planned.Cure.IsZero() || len(f.drift.Ignored) > 0) {
+		if isWritten && (planned.Object != f.obj || !planned.Cure.IsZero() || len(f.drift.Ignored) > 0) {
 			if f.drift.Fallback == diff.FallbackCRDChanges {
 				differs[i] = local
 			}
 			effects = append(effects, comparison{unruled[differs[i]], diff.Pair{Desired: planned.Object, Live: f.live}, &f.effect})
 		}
 	}
-	p.diffAll(ctx, slices.Concat(again, effects))
-	for i := range findings {
-		findings[i].effect = effectOf(findings[i].drift, findings[i].effect)
-	}
+	p.diffAll(ctx, again)
+	return effects
 }
 
 // needsOnlyTakeOver reports an object that is in place once its managedFields are patched, so that no apply follows.
@@ -143,13 +153,10 @@ func (p *predictor) dryRun(ctx context.Context, obj *unstructured.Unstructured) 
 }
 
 // compareLocally compares the findings anew, with no dry run.
-func (p *predictor) compareLocally(ctx context.Context, in *intent, findings []finding) {
-	for i := range findings {
-		findings[i].effect = diff.Result{}
-	}
+func (p *predictor) compareLocally(ctx context.Context, in *intent, findings []*finding) {
 	local := *p
 	local.differ = p.localDiffer
-	local.compare(ctx, in, findings, true)
+	local.compare(ctx, in, findings)
 }
 
 // The differ is shared by all calls of an engine, so what a dry run needs to know of its caller travels in the context.

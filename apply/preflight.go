@@ -22,8 +22,7 @@ func preflight(in *intent, d decision, isPreview bool) error {
 	// A hook that runs first may upgrade a CRD, or delete what cannot be changed.
 	hookGoesFirst := len(hookTasks(d.due, hooks.PhasePre, hooks.PhaseMain)) > 0
 	faults := []error{d.due.CheckFuncs()}
-	for i := range d.findings {
-		f := &d.findings[i]
+	for _, f := range d.findings {
 		if f.foreign && !f.missing() && !f.inPlace() {
 			if objection := objectionToInheriting(in, d.inherits, f.live); objection != nil {
 				faults = append(faults, objected(f.ref, objection))
@@ -40,7 +39,7 @@ func preflight(in *intent, d decision, isPreview bool) error {
 		}
 	}
 	// A preview of a release that has no namespace yet is still of use.
-	lacksOwnNamespace := slices.ContainsFunc(d.findings, func(f finding) bool {
+	lacksOwnNamespace := slices.ContainsFunc(d.findings, func(f *finding) bool {
 		return f.ref.Namespace == in.release.Namespace && f.effect.Fallback == diff.FallbackNamespaceMissing
 	})
 	if lacksOwnNamespace && !makesNamespace(in) && !isPreview {
@@ -135,15 +134,6 @@ func triesSuccessor(in *intent, f *finding) bool {
 	return in.recreates(f) && f.refusedInPlace() && object.TrialName(f.obj) != ""
 }
 
-func successorsToTry(in *intent, findings []finding) (tried []*finding) {
-	for i := range findings {
-		if triesSuccessor(in, &findings[i]) {
-			tried = append(tried, &findings[i])
-		}
-	}
-	return tried
-}
-
 // checkSuccessor makes sure that the server would accept f's manifest as a new
 // object, before the running one is deleted to make way for it.
 func checkSuccessor(f *finding) error {
@@ -160,13 +150,12 @@ func checkSuccessor(f *finding) error {
 
 // rightsToTry returns one object of each kind and namespace whose dry run was forbidden.
 // A release that holds bindings may be about to grant the right, so none is tried for it.
-func rightsToTry(in *intent, findings []finding) (tried []*finding) {
+func rightsToTry(in *intent, findings []*finding) (tried []*finding) {
 	if slices.ContainsFunc(in.desired.objects, func(obj *unstructured.Unstructured) bool { return strings.HasSuffix(obj.GetKind(), "RoleBinding") }) {
 		return nil
 	}
 	asked := map[hooks.Ref]bool{}
-	for i := range findings {
-		f := &findings[i]
+	for _, f := range findings {
 		kind := hooks.Ref{APIVersion: f.ref.APIVersion, Kind: f.ref.Kind, Namespace: f.ref.Namespace}
 		if !f.inPlace() && f.effect.Fallback == diff.FallbackForbidden && !asked[kind] {
 			asked[kind], tried = true, append(tried, f)

@@ -80,7 +80,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 			return hooks.Write{}, f.drift.Err
 		}
 	}
-	if err := p.checkApproved(ctx, f, listed); err != nil {
+	if err := p.checkApproved(ctx, &f, listed); err != nil {
 		return hooks.Write{}, err
 	}
 	var retired []string
@@ -124,12 +124,12 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 }
 
 // checkApproved stops a write that has come to differ from the plan since the run began. listed may be nil.
-func (p *preparer) checkApproved(ctx context.Context, f finding, listed *entry) error {
+func (p *preparer) checkApproved(ctx context.Context, f *finding, listed *entry) error {
 	// What the run has written once, it may put back.
 	if p.approval == nil || listed != nil && !listed.isPending() {
 		return nil
 	}
-	writes, err := p.describer().intendedWrites(ctx, []finding{f})
+	writes, err := p.describer().intendedWrites(ctx, []*finding{f})
 	if err != nil || len(writes) == 0 {
 		return err
 	}

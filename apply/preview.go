@@ -56,8 +56,7 @@ func (e *Engine) preview(ctx context.Context, s *session) (Preview, error) {
 	}
 	preview := Preview{UpToDate: d.upToDate, Plan: d.due, Objects: []diff.Result{}, Hooks: hookChanges(ctx, in, s.observer)}
 	preview.Warnings = slices.Concat(adoptionWarnings(in, d.findings), d.survey.warnings)
-	for i := range d.findings {
-		f := &d.findings[i]
+	for _, f := range d.findings {
 		shown := f.effect
 		if in.recreates(f) && !f.missing() && shown.Err == nil {
 			shown.Action, shown.Notes = diff.ActionReplace, slices.Concat(shown.Notes, replacementNotes(f))
@@ -79,12 +78,12 @@ func (e *Engine) preview(ctx context.Context, s *session) (Preview, error) {
 }
 
 // adoptionWarnings names a custom resource if one is adopted, since those are the objects that operators watch.
-func adoptionWarnings(in *intent, findings []finding) []hooks.Diagnosis {
-	adopted := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.foreign || !in.release.Policy.Adopt })
+func adoptionWarnings(in *intent, findings []*finding) []hooks.Diagnosis {
+	adopted := slices.DeleteFunc(slices.Clone(findings), func(f *finding) bool { return !f.foreign || !in.release.Policy.Adopt })
 	if len(adopted) == 0 {
 		return nil
 	}
-	named := max(0, slices.IndexFunc(adopted, func(f finding) bool { return object.IsCustomGroup(keyOf(f.ref).Group) }))
+	named := max(0, slices.IndexFunc(adopted, func(f *finding) bool { return object.IsCustomGroup(keyOf(f.ref).Group) }))
 	message := "adoption adds a label and annotations to it"
 	if len(adopted) > 1 {
 		message += fmt.Sprintf(" and to %d more", len(adopted)-1)
@@ -111,7 +110,7 @@ func (e *Engine) Diff(ctx context.Context, release Release) ([]diff.Result, erro
 		return nil, err
 	}
 	findings := s.observer.readLive(ctx, s.intent())
-	s.predictor.compare(ctx, s.intent(), findings, false)
+	s.predictor.findDrift(ctx, s.intent(), findings)
 	results, errs := make([]diff.Result, len(findings)), make([]error, len(findings))
 	for i, f := range findings {
 		results[i], errs[i] = f.drift, f.drift.Err

@@ -61,27 +61,20 @@ func withoutRestart(m, given *manifest) *manifest {
 	return &plain
 }
 
-// dueRestart is the restart of the finding with this index.
-type dueRestart struct {
-	*restart
-	index int
-}
-
-func (r dueRestart) note() diff.Note {
+func (r *restart) note() diff.Note {
 	return diff.Note{Reason: diff.NoteRestart, Message: "restarts because " + strings.Join(slices.Sorted(maps.Keys(r.Before)), " and ") + " changed"}
 }
 
-// restartsIn returns the restarts that a sync of these findings calls for.
-func restartsIn(in *intent, findings []finding) (due []dueRestart) {
+// addRestarts gives a restart to each workload that reads data which the sync changes, and returns those workloads.
+func addRestarts(in *intent, findings []*finding) (restarted []*finding) {
 	var sources map[object.Key]*finding
 	var listed map[object.Key]*entry
-	for i := range findings {
-		f := &findings[i]
+	for _, f := range findings {
 		if f.live == nil || f.missing() || f.leftAlone || f.readErr != nil || !restartsOnChange(in.release, f.obj) {
 			continue
 		}
 		if sources == nil {
-			sources, listed = configurationAmong(findings), in.record.index()
+			sources, listed = findingsByKey(findings), in.record.index()
 		}
 		count, _ := strconv.Atoi(restartCountOf(f.live))
 		next := &restart{Count: strconv.Itoa(count + 1), Before: map[string]string{}}
@@ -104,10 +97,11 @@ func restartsIn(in *intent, findings []finding) (due []dueRestart) {
 			}
 		}
 		if len(next.Before) > 0 {
-			due = append(due, dueRestart{next, i})
+			f.restartWith(next)
+			restarted = append(restarted, f)
 		}
 	}
-	return due
+	return restarted
 }
 
 // restartsOnChange leaves a custom resource out unless it asks, since its schema may have no room for the counter.
@@ -115,16 +109,6 @@ func restartsOnChange(release *Release, obj *unstructured.Unstructured) bool {
 	byDefault := release.RestartOnChange && !object.IsCustomGroup(object.Group(obj.GetAPIVersion()))
 	asks := object.Lists(obj, object.RestartOnChangeAnnotation, "true")
 	return (asks || byDefault && !object.Lists(obj, object.RestartOnChangeAnnotation, "false")) && object.RollsPods(obj)
-}
-
-func configurationAmong(findings []finding) map[object.Key]*finding {
-	sources := map[object.Key]*finding{}
-	for i := range findings {
-		if key := keyOf(findings[i].ref); key.Group == "" && (key.Kind == "ConfigMap" || key.Kind == "Secret") {
-			sources[key] = &findings[i]
-		}
-	}
-	return sources
 }
 
 // changesData goes by the write itself, so a value that a rule keeps does not count.

@@ -16,7 +16,7 @@ import (
 
 // survey is one look at a release in the cluster, before any write.
 type survey struct {
-	findings []finding
+	findings []*finding
 	// removed are the listed objects that the manifests no longer hold.
 	removed []hooks.PruneVerdict
 	// missingHooks are the supporting hooks that their run left in place, and that are gone or going.
@@ -66,6 +66,14 @@ type finding struct {
 	refusalMayEnd bool
 }
 
+func findingsByKey(findings []*finding) map[object.Key]*finding {
+	byKey := make(map[object.Key]*finding, len(findings))
+	for _, f := range findings {
+		byKey[keyOf(f.ref)] = f
+	}
+	return byKey
+}
+
 func (f *finding) missing() bool {
 	return f.readErr == nil && !f.leftAlone && (f.live == nil && !f.expired || f.live != nil && object.IsTerminating(f.live))
 }
@@ -108,11 +116,8 @@ const oldestUsableRead = 10 * time.Second
 
 // lastSeen tells the machine what the survey has read. A call that joins a run has
 // made none, but the inventory shows which objects that run found absent.
-func lastSeen(findings []finding, age time.Duration, listed func(object.Key) *entry) func(hooks.Ref) (*unstructured.Unstructured, bool) {
-	read := make(map[object.Key]*finding, len(findings))
-	for i := range findings {
-		read[keyOf(findings[i].ref)] = &findings[i]
-	}
+func lastSeen(findings []*finding, age time.Duration, listed func(object.Key) *entry) func(hooks.Ref) (*unstructured.Unstructured, bool) {
+	read := findingsByKey(findings)
 	return func(ref hooks.Ref) (*unstructured.Unstructured, bool) {
 		if f := read[keyOf(ref)]; f != nil {
 			return f.live, f.readErr == nil && !f.expired && (f.live == nil || age <= oldestUsableRead)
