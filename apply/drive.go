@@ -89,9 +89,7 @@ func (e *Engine) stepOnce(ctx context.Context, release Release, next assign) (Re
 		return blank, 0, err
 	}
 	retract(ctx, s, r.unsaved)
-	blank.Operation, blank.Revision, blank.Run = a.state.Operation, a.state.Revision, a.state.Run
-	blank.Objects = pendingObjects(s.intent(), a.state.Operation)
-	return blank, soon, nil
+	return reportPending(s.intent(), a.state.Operation, a.state.Revision, a.state.Run), soon, nil
 }
 
 func (e *Engine) block(ctx context.Context, release Release, next assign) (Report, error) {

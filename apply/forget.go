@@ -36,12 +36,9 @@ func (e *Engine) Forget(ctx context.Context, release Release) error {
 // or else the next one, winds it down. It gives [ErrNotFound] if there is no release.
 func (e *Engine) Cancel(ctx context.Context, release Release) error {
 	return untilFresh(func() error {
-		s, err := e.openRecord(ctx, release, stepping)
+		s, err := e.openExisting(ctx, release, stepping)
 		if err != nil {
 			return err
-		}
-		if !s.keeper.exists() {
-			return s.keeper.notFound()
 		}
 		r := s.keeper.record
 		if r.Main.State.Outcome != "" && (r.Test.State.Run == 0 || r.Test.State.Outcome != "") {

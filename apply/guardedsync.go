@@ -50,17 +50,16 @@ func (g *guardedSync) runToEnd(ctx context.Context) (Report, error) {
 // preview shows the rollback, or the repair of the good revision, for as long as a sync would do that instead.
 func (g *guardedSync) preview(ctx context.Context, s *session) (Preview, error) {
 	g.forward = s
-	record := s.keeper.record
-	note := record.History.Setback
-	if note == nil || !note.holdsBack(&s.release, record, g.identity()) {
-		return g.engine.preview(ctx, s)
+	if !g.isHeldBack() {
+		return previewSync(ctx, s)
 	}
+	note := g.setback()
 	s.release = forRollback(s.release)
 	s.machine.Policy = s.release.Policy
 	if err := turnBackAfter(ctx, s, note); err != nil {
 		return Preview{}, err
 	}
-	preview, err := g.engine.preview(ctx, s)
+	preview, err := previewSync(ctx, s)
 	preview.Warnings = append(preview.Warnings, hooks.Diagnosis{
 		Reason:  hooks.ReasonSkipped,
 		Message: fmt.Sprintf("these manifests have failed as revision %d, so the sync would keep to revision %d", note.From, note.To),
@@ -68,14 +67,15 @@ func (g *guardedSync) preview(ctx context.Context, s *session) (Preview, error) 
 	return preview, err
 }
 
+// step is called by [Engine.stepCached], which has already dealt with the cache.
 func (g *guardedSync) step(ctx context.Context) (Report, time.Duration, error) {
-	report, after, err := g.engine.step(ctx, g.release, g.nextForward)
+	report, after, err := g.engine.stepOnce(ctx, g.release, g.nextForward)
 	note := g.setbackAfter(report, err)
 	switch {
-	case note == nil && err == nil && report.UpToDate && g.forward.keeper.record.History.Setback != nil:
+	case note == nil && err == nil && report.UpToDate && g.setback() != nil:
 		// The host has gone back to the good manifests. If it brings the bad ones again, that is a change.
 		report.UpToDate = false
-		return report, after, g.amend(ctx, g.forward.keeper.record.History.Setback, func(r *record) { r.History.Setback = nil })
+		return report, after, g.amend(ctx, g.setback(), func(r *record) { r.History.Setback = nil })
 	case note == nil:
 		return report, after, err
 	case err == nil && note.To == 0:
@@ -86,7 +86,7 @@ func (g *guardedSync) step(ctx context.Context) (Report, time.Duration, error) {
 	case err == nil:
 		return note.report(blankReport(&g.release)), soon, nil
 	}
-	rollback, after, err := g.engine.step(ctx, forRollback(g.release), nextAfter(note))
+	rollback, after, err := g.engine.stepOnce(ctx, forRollback(g.release), nextAfter(note))
 	if errors.Is(err, ErrSuperseded) {
 		return blankReport(&g.release), soon, nil
 	}
@@ -104,10 +104,19 @@ func (g *guardedSync) nextForward(ctx context.Context, s *session) (*assignment,
 	if err := s.release.checkSync(); err != nil {
 		return nil, err
 	}
-	if record := s.keeper.record; record.History.Setback != nil && record.History.Setback.holdsBack(&s.release, record, g.identity()) {
+	if g.isHeldBack() {
 		return nil, errHeldBack
 	}
 	return nextSync(ctx, s)
+}
+
+// setback returns the one in the record as the forward session has it, or nil.
+func (g *guardedSync) setback() *setback { return g.forward.keeper.record.History.Setback }
+
+// isHeldBack reports whether a setback forbids trying the host's manifests now.
+func (g *guardedSync) isHeldBack() bool {
+	note := g.setback()
+	return note != nil && note.holdsBack(&g.forward.release, g.forward.keeper.record, g.identity())
 }
 
 // identity does not ask the cluster about the manifests' kinds, since that may be what they have broken.
@@ -125,7 +134,7 @@ func (g *guardedSync) setbackAfter(report Report, err error) *setback {
 	if g.forward == nil {
 		return nil
 	}
-	note := g.forward.keeper.record.History.Setback
+	note := g.setback()
 	switch {
 	case note == nil || errors.Is(err, errHeldBack):
 		return note

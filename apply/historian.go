@@ -12,12 +12,9 @@ import (
 // History returns the release's revisions, oldest first. It reads the record
 // alone, and gives [ErrNotFound] if there is no release.
 func (e *Engine) History(ctx context.Context, release Release) ([]Revision, error) {
-	s, err := e.openRecord(ctx, release, inspecting)
+	s, err := e.openExisting(ctx, release, inspecting)
 	if err != nil {
 		return nil, err
-	}
-	if !s.keeper.exists() {
-		return nil, s.keeper.notFound()
 	}
 	return s.keeper.record.History.describe(), nil
 }

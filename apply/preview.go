@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,10 @@ func (e *Engine) Preview(ctx context.Context, release Release) (Preview, error) 
 	if release.History.RollbackOnFailure {
 		return e.guard(release).preview(ctx, s)
 	}
-	return e.preview(ctx, s)
+	return previewSync(ctx, s)
 }
 
-func (e *Engine) preview(ctx context.Context, s *session) (Preview, error) {
+func previewSync(ctx context.Context, s *session) (Preview, error) {
 	if err := errors.Join(s.release.checkSync(), s.readDesired(ctx)); err != nil {
 		return Preview{}, err
 	}
@@ -64,7 +65,7 @@ func (e *Engine) preview(ctx context.Context, s *session) (Preview, error) {
 		shown.Ignored = previewIgnored(f, in.recreates(f))
 		preview.Objects = append(preview.Objects, shown)
 	}
-	e.addPrunes(ctx, &preview, d.removed)
+	addPrunes(ctx, s.predictor.localDiffer, &preview, d.removed)
 	if err != nil {
 		return preview, err
 	}
@@ -98,9 +99,7 @@ func adoptionWarnings(in *intent, findings []*finding) []hooks.Diagnosis {
 // order, whoever deployed them. It reads no record, so release.Name may be
 // empty. There is a result for each object even with an error, which joins theirs.
 func (e *Engine) Diff(ctx context.Context, release Release) ([]diff.Result, error) {
-	if release.Name == "" {
-		release.Name = "unnamed"
-	}
+	release.Name = cmp.Or(release.Name, "unnamed")
 	s, err := e.open(release, inspecting)
 	if err != nil {
 		return nil, err

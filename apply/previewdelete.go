@@ -31,7 +31,7 @@ func (e *Engine) PreviewDelete(ctx context.Context, release Release) (Preview, e
 		return Preview{}, err
 	}
 	preview := Preview{UpToDate: !s.keeper.exists(), Plan: plan.DueFrom(s.keeper.record.Main.State.Retry()), Objects: []diff.Result{}}
-	e.addPrunes(ctx, &preview, verdicts)
+	addPrunes(ctx, e.localDiffer, &preview, verdicts)
 	err = preview.Plan.CheckFuncs()
 	for _, result := range preview.Objects {
 		err = errors.Join(err, result.Err)
@@ -40,7 +40,7 @@ func (e *Engine) PreviewDelete(ctx context.Context, release Release) (Preview, e
 }
 
 // addPrunes adds to a preview what would go, and what would stay.
-func (e *Engine) addPrunes(ctx context.Context, preview *Preview, verdicts []hooks.PruneVerdict) {
+func addPrunes(ctx context.Context, differ *diff.Differ, preview *Preview, verdicts []hooks.PruneVerdict) {
 	for _, verdict := range verdicts {
 		switch {
 		case verdict.Spared != nil:
@@ -48,7 +48,7 @@ func (e *Engine) addPrunes(ctx context.Context, preview *Preview, verdicts []hoo
 		case verdict.Err != nil:
 			preview.Objects = append(preview.Objects, diff.Result{Ref: diff.Ref(verdict.Object), Action: diff.ActionUnknown, Err: verdict.Err})
 		case verdict.Live != nil:
-			result, _ := e.localDiffer.Diff(ctx, nil, verdict.Live) // the result holds the error
+			result, _ := differ.Diff(ctx, nil, verdict.Live) // the result holds the error
 			preview.Objects = append(preview.Objects, result)
 		}
 	}

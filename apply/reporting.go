@@ -125,34 +125,33 @@ func reportOvertaken(in *intent, ours hooks.State, recordExists bool) (_ Report,
 	case sameWork && now.Continues(ours):
 		return Report{}, false
 	}
-	report := blankReport(in.release)
-	report.Operation, report.Revision, report.Run, report.Outcome = ours.Operation, ours.Revision, ours.Run, hooks.Superseded
-	report.Objects = pendingObjects(in, ours.Operation)
+	report := reportPending(in, ours.Operation, ours.Revision, ours.Run)
+	report.Outcome = hooks.Superseded
 	return report, true
 }
 
 // reportQueued describes a run of plan that is waiting to supersede another.
 func reportQueued(in *intent, plan *hooks.Plan, before hooks.State) Report {
-	report := blankReport(in.release)
-	report.Objects = pendingObjects(in, plan.Operation())
-	report.Operation, report.Revision, report.Run, report.Waits = plan.Operation(), plan.Revision(), before.Run+1, before.DeepCopy().Waits
+	report := reportPending(in, plan.Operation(), plan.Revision(), before.Run+1)
+	report.Waits = before.DeepCopy().Waits
 	return report
 }
 
-// pendingObjects lists the objects of a run that the record does not describe, because it holds another.
-func pendingObjects(in *intent, op hooks.Operation) []ObjectReport {
-	objects := []ObjectReport{}
+// reportPending describes a run that is not the one in the record. All its objects count as pending.
+func reportPending(in *intent, op hooks.Operation, revision string, run int) Report {
+	report := blankReport(in.release)
+	report.Operation, report.Revision, report.Run = op, revision, run
 	if in.desired != nil {
 		for _, m := range in.desired.ordinary {
-			objects = append(objects, ObjectReport{Ref: m.ref, Result: Pending})
+			report.Objects = append(report.Objects, ObjectReport{Ref: m.ref, Result: Pending})
 		}
 	}
 	for _, e := range in.record.Inventory {
 		if op == hooks.Delete && !e.Hook && e.Result != Pruned {
-			objects = append(objects, ObjectReport{Ref: e.Ref, Result: Pending})
+			report.Objects = append(report.Objects, ObjectReport{Ref: e.Ref, Result: Pending})
 		}
 	}
-	return objects
+	return report
 }
 
 // outwaited gives up on a queued run, rather than cut short the hook that it waits for.

@@ -34,7 +34,7 @@ func (e *Engine) PreviewRollback(ctx context.Context, release Release, to int) (
 	if err != nil {
 		return Preview{}, err
 	}
-	return e.preview(ctx, s)
+	return previewSync(ctx, s)
 }
 
 func nextRollback(to int) assign {

@@ -131,6 +131,15 @@ func (e *Engine) openRecord(ctx context.Context, release Release, mode mode) (*s
 	return s, s.keeper.load(ctx)
 }
 
+// openExisting is openRecord for a call that gives [ErrNotFound] if there is no release.
+func (e *Engine) openExisting(ctx context.Context, release Release, mode mode) (*session, error) {
+	s, err := e.openRecord(ctx, release, mode)
+	if err == nil && !s.keeper.exists() {
+		return nil, s.keeper.notFound()
+	}
+	return s, err
+}
+
 // openForSync is openRecord that reads the manifests meanwhile, which saves a new client a round trip for discovery.
 func (e *Engine) openForSync(ctx context.Context, release Release, mode mode) (*session, error) {
 	s, err := e.open(release, mode)

@@ -17,10 +17,7 @@ import (
 // Status returns the report of the release's last sync or delete, with the
 // present health of each object and the cause of any trouble. It gives [ErrNotFound] if there is no release.
 func (e *Engine) Status(ctx context.Context, release Release) (Report, error) {
-	s, err := e.openRecord(ctx, release, inspecting)
-	if err == nil && !s.keeper.exists() {
-		err = s.keeper.notFound()
-	}
+	s, err := e.openExisting(ctx, release, inspecting)
 	if err != nil {
 		return blankReport(&release), err
 	}
