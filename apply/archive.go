@@ -47,19 +47,11 @@ func isRefusedByStore(err error) bool {
 	return answered && !apierr.IsPassing(err) || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
-func (a archive) load(ctx context.Context, key types.NamespacedName) (stored Record, err error) {
-	err = a.gateway.Try(ctx, func() error {
-		stored, err = a.store.Load(ctx, key)
-		return err
-	})
-	return stored, err
-}
-
 // read gives [ErrNoRevision] if the snapshot is gone or damaged.
 func (a archive) read(ctx context.Context, number int, ref snapshotRef) (*snapshot, error) {
 	parts := make([][]byte, ref.Parts)
 	for i := range parts {
-		stored, err := a.load(ctx, partKey(a.release, ref.ID, i+1))
+		stored, err := loadFrom(ctx, a.gateway, a.store, partKey(a.release, ref.ID, i+1))
 		if err != nil {
 			return nil, fmt.Errorf("reading revision %d of release %s: %w", number, a.release, err)
 		}
@@ -95,7 +87,7 @@ func (a archive) write(ctx context.Context, id string, release *Release) (snapsh
 // writePart reads first. RBAC cannot limit a create by name, so an account may
 // be able to create Secrets that it could never read or delete.
 func (a archive) writePart(ctx context.Context, key types.NamespacedName, part []byte) error {
-	stored, err := a.load(ctx, key)
+	stored, err := loadFrom(ctx, a.gateway, a.store, key)
 	switch {
 	case err != nil || bytes.Equal(stored.Data, part):
 		return err
@@ -136,7 +128,7 @@ func (a archive) remove(ctx context.Context, ids []string) (left []string, _ err
 // removeParts deletes a part, after all that follow it.
 func (a archive) removeParts(ctx context.Context, id string, from int) error {
 	key := partKey(a.release, id, from)
-	stored, err := a.load(ctx, key)
+	stored, err := loadFrom(ctx, a.gateway, a.store, key)
 	if err != nil || !isPart(stored.Data) {
 		return err
 	}
@@ -159,7 +151,7 @@ func (a archive) sweep(ctx context.Context, k *keeper) error {
 	err := a.gateway.Try(ctx, func() (err error) {
 		switch store := a.store.(type) {
 		case secretStore:
-			keys, err = store.listParts(ctx, a.release.Namespace, stem)
+			keys, err = store.list(ctx, a.release.Namespace, store.family.label+"="+stem)
 		case StoreLister:
 			keys, err = store.List(ctx, a.release.Namespace)
 		}
@@ -180,7 +172,7 @@ func (a archive) sweep(ctx context.Context, k *keeper) error {
 	}
 	for _, key := range keys {
 		err = errors.Join(err, untilFresh(func() error {
-			stored, err := a.load(ctx, key)
+			stored, err := loadFrom(ctx, a.gateway, a.store, key)
 			if err != nil || !isPart(stored.Data) {
 				return err
 			}

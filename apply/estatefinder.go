@@ -95,8 +95,8 @@ func (e estateFinder) fluxEstate(ctx context.Context, namespace, name string) (a
 		{APIVersion: deployers.HelmReleaseGroup + "/", Kind: "HelmRelease", Namespace: namespace, Name: name},
 	} {
 		owner, err := e.gateway.LookUp(ctx, ref)
-		if err != nil && !meta.IsNoMatchError(err) {
-			return estate{}, fmt.Errorf("reading %s: %w", ref, err)
+		if err := readError(ref, err); err != nil {
+			return estate{}, err
 		}
 		if owner == nil {
 			continue
@@ -141,11 +141,8 @@ func (e estateFinder) readEstate(ctx context.Context, keys []object.Key, marks d
 	}
 	lives, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
 	parallel.Each(len(refs), e.concurrency, func(i int) {
-		if lives[i], errs[i] = e.gateway.LookUp(ctx, refs[i]); meta.IsNoMatchError(errs[i]) {
-			errs[i] = nil
-		} else if errs[i] != nil {
-			errs[i] = fmt.Errorf("reading %s: %w", refs[i], errs[i])
-		}
+		live, err := e.gateway.LookUp(ctx, refs[i])
+		lives[i], errs[i] = live, readError(refs[i], err)
 	})
 	var found estate
 	seen := map[object.Key]bool{}

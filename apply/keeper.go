@@ -34,11 +34,17 @@ func (k *keeper) exists() bool { return k.version != "" }
 
 func (k *keeper) notFound() error { return fmt.Errorf("%w: %s", ErrNotFound, k.release) }
 
-func (k *keeper) fetch(ctx context.Context) (stored Record, err error) {
-	err = k.gateway.Try(ctx, func() error {
-		stored, err = k.store.Load(ctx, k.release)
+// loadFrom reads a store through the gateway, which sorts the answer and may retry.
+func loadFrom(ctx context.Context, gateway *cluster.Gateway, store Store, key types.NamespacedName) (stored Record, err error) {
+	err = gateway.Try(ctx, func() error {
+		stored, err = store.Load(ctx, key)
 		return err
 	})
+	return stored, err
+}
+
+func (k *keeper) fetch(ctx context.Context) (Record, error) {
+	stored, err := loadFrom(ctx, k.gateway, k.store, k.release)
 	if err != nil {
 		return stored, fmt.Errorf("reading the record of release %s: %w", k.release, err)
 	}
@@ -71,11 +77,7 @@ func (k *keeper) decode(stored Record) (err error) {
 
 // isStale takes one look at the store. If that fails, the next save will tell.
 func (k *keeper) isStale(ctx context.Context) bool {
-	var stored Record
-	err := k.gateway.WithoutWaiting().Try(ctx, func() (err error) {
-		stored, err = k.store.Load(ctx, k.release)
-		return err
-	})
+	stored, err := loadFrom(ctx, k.gateway.WithoutWaiting(), k.store, k.release)
 	return err == nil && stored.Version != k.version
 }
 

@@ -32,6 +32,7 @@ func (r objectReader) read(ctx context.Context, ref hooks.Ref) (*unstructured.Un
 	return live, readError(ref, err)
 }
 
+// readError names the object in an error. It returns nil if the kind is not served, since the object is then absent.
 func readError(ref hooks.Ref, err error) error {
 	if err == nil || meta.IsNoMatchError(err) {
 		return nil

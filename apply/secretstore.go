@@ -138,10 +138,6 @@ func (s secretStore) List(ctx context.Context, namespace string) ([]types.Namesp
 	return s.list(ctx, namespace, s.family.label)
 }
 
-func (s secretStore) listParts(ctx context.Context, namespace, stem string) ([]types.NamespacedName, error) {
-	return s.list(ctx, namespace, s.family.label+"="+stem)
-}
-
 func (s secretStore) list(ctx context.Context, namespace, selector string) ([]types.NamespacedName, error) {
 	gateway, err := s.connect()
 	if err != nil {
