@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
@@ -60,14 +58,6 @@ func mayHoldCredential(change diff.Change) bool {
 	return !isText && !isNumber || slices.ContainsFunc(jsonpointer.Split(change.Path), isPlace)
 }
 
-// sealManifest takes masked from a diff, which has hidden what is confidential.
-func (s sealer) sealManifest(m *manifest, masked *unstructured.Unstructured) string {
-	if s.key != "" {
-		return s.seal(m.digest)
-	}
-	return s.seal(masked)
-}
-
 func (s sealer) sealChange(f *finding, change diff.Change) string {
 	if s.key == "" && mayHoldCredential(change) {
 		return s.seal(change.Op, change.New)
@@ -88,10 +78,11 @@ type intended struct {
 }
 
 // intendedWrite describes the write of a finding whose effect is that of the local merge.
-func (s sealer) intendedWrite(f *finding, recreates bool, masked *unstructured.Unstructured) intended {
+// newObject is the digest of the manifest if the write makes a new object, and empty otherwise.
+func (s sealer) intendedWrite(f *finding, newObject string) intended {
 	write := intended{PlannedObject: PlannedObject{Ref: f.ref, Action: diff.ActionUpdate, Adopts: f.foreign, Restarts: f.restart != nil}}
-	if f.missing() || recreates {
-		write.Action, write.Manifest = diff.ActionReplace, s.sealManifest(f.manifest, masked)
+	if newObject != "" {
+		write.Action, write.Manifest = diff.ActionReplace, newObject
 	}
 	if f.missing() {
 		write.Action, write.Adopts = diff.ActionCreate, false

@@ -45,16 +45,16 @@ type manifest struct {
 
 func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desiredSet, error) {
 	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(manifests)), kinds: known, all: manifests}
-	digests, reserved := make([]string, len(manifests)), keyOf(recordSecrets.ref(release.id()))
+	reserved := keyOf(recordSecrets.ref(release.id()))
 	set.objects, set.ordinary = make([]*unstructured.Unstructured, 0, len(manifests)), make([]*manifest, 0, len(manifests))
-	for i, m := range manifests {
+	for _, m := range manifests {
 		known.place(m, release.Namespace)
 		release.OwnerRef.own(release, m)
 		key := keyOf(m.ref)
 		if key == reserved {
 			return nil, invalid(m.ref, "that name is reserved for the release's record")
 		}
-		digests[i], set.objects = m.digest, append(set.objects, m.obj)
+		set.objects = append(set.objects, m.obj)
 		if key.IsCRD() {
 			set.crds = append(set.crds, m.obj)
 		}
@@ -67,8 +67,22 @@ func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desi
 		}
 	}
 	set.autoscalers = autoscalersIn(set.ordinary)
-	set.revision = cmp.Or(release.Revision, object.Revision(append(digests, funcDigests(release.Funcs)...)))
+	set.revision = revisionName(release, manifests)
 	return set, nil
+}
+
+// revisionName returns the host's name for the manifests, or else a digest of them and the functions.
+func revisionName(release *Release, manifests []*manifest) string {
+	return cmp.Or(release.Revision, object.Revision(digestsOf(manifests, release.Funcs)))
+}
+
+// digestsOf returns those of the manifests in their order, and then those of the functions.
+func digestsOf(manifests []*manifest, funcs []hooks.Func) []string {
+	digests := make([]string, len(manifests))
+	for i, m := range manifests {
+		digests[i] = m.digest
+	}
+	return append(digests, funcDigests(funcs)...)
 }
 
 func readManifests(given []*unstructured.Unstructured, concurrency int) ([]*manifest, error) {

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/schema"
 )
 
@@ -22,7 +21,7 @@ func Plan(release Release) (*hooks.Plan, error) {
 		return nil, err
 	}
 	known, _ := kindsIn(manifests)
-	objects, digests := make([]*unstructured.Unstructured, len(manifests)), make([]string, len(manifests))
+	objects := make([]*unstructured.Unstructured, len(manifests))
 	for i, m := range manifests {
 		gvk := m.kind
 		if builtin := schema.Builtin(gvk); builtin != nil {
@@ -30,8 +29,8 @@ func Plan(release Release) (*hooks.Plan, error) {
 		} else if crd := known.crds[gvk.GroupKind()]; crd != nil {
 			m.place(definesNamespaced(crd), release.Namespace)
 		}
-		objects[i], digests[i] = m.obj, m.digest
+		objects[i] = m.obj
 	}
-	revision := cmp.Or(release.Revision, object.Revision(append(digests, funcDigests(release.Funcs)...)))
+	revision := revisionName(&release, manifests)
 	return hooks.NewPlan(objects, cmp.Or(release.Operation, hooks.Install), release.planOptions(revision))
 }

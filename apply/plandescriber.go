@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -94,7 +92,7 @@ func checkWhatIsToCome(ctx context.Context, o *observer, in *intent, state hooks
 func (p planDescriber) sealManifests(ctx context.Context) string {
 	digests := make([]string, len(p.in.desired.all))
 	for i, m := range p.in.desired.all {
-		digests[i] = p.sealer.sealManifest(m, p.masked(ctx, m))
+		digests[i] = p.sealManifest(ctx, m)
 	}
 	slices.Sort(digests)
 	return object.Sum(16, append(digests, funcDigests(p.in.release.Funcs)...)...)
@@ -118,13 +116,13 @@ func (p planDescriber) intendedWrites(ctx context.Context, findings []*finding) 
 	}
 	p.predictor.compareLocally(ctx, p.in, due)
 	for i, f := range due {
-		var masked *unstructured.Unstructured
+		var newObject string
 		if f.missing() || recreates[i] {
-			masked = p.masked(ctx, f.manifest)
+			newObject = p.sealManifest(ctx, f.manifest)
 		} else {
 			err = errors.Join(err, f.effect.Err)
 		}
-		writes = append(writes, p.sealer.intendedWrite(f, recreates[i], masked))
+		writes = append(writes, p.sealer.intendedWrite(f, newObject))
 	}
 	return writes, err
 }
@@ -137,7 +135,7 @@ func (p planDescriber) sealHooks(ctx context.Context, planned []PlannedHook) []P
 	for i, hook := range planned {
 		var digests []string
 		for _, m := range namesakes[keyOf(hook.Ref)] {
-			digests = append(digests, p.sealer.sealManifest(m, p.masked(ctx, m)))
+			digests = append(digests, p.sealManifest(ctx, m))
 		}
 		if at := indexOfFunc(p.in.release.Funcs, hook.Name); hook.IsFunc() && at >= 0 {
 			digests = append(digests, p.in.release.Funcs[at].Digest())
@@ -148,13 +146,14 @@ func (p planDescriber) sealHooks(ctx context.Context, planned []PlannedHook) []P
 	return planned
 }
 
-// masked returns a manifest as a diff shows it, if the sealer needs that.
-func (p planDescriber) masked(ctx context.Context, m *manifest) *unstructured.Unstructured {
+// sealManifest returns the digest of a manifest. If there is no key, it is made from the
+// manifest as a diff shows it, with what is confidential masked.
+func (p planDescriber) sealManifest(ctx context.Context, m *manifest) string {
 	if p.sealer.key != "" {
-		return nil
+		return p.sealer.seal(m.digest)
 	}
 	// A manifest that cannot be shown is refused by the checks before the first write.
 	result, _ := p.predictor.localDiffer.Compare(ctx, nil, m.obj)
 	_, shown := result.Objects()
-	return shown
+	return p.sealer.seal(shown)
 }

@@ -33,7 +33,7 @@ func hasSameSyncManifests(r *record, desired *desiredSet, release *Release) bool
 			then = append(then, hook.Digest)
 		}
 	}
-	for _, m := range slices.Concat(desired.ordinary, desired.hooks) {
+	for _, m := range desired.all {
 		if !isOnlyForTestOrDelete(m.obj, release.Dialect) {
 			now = append(now, r.sealed(m))
 		}

@@ -50,11 +50,7 @@ func (ref snapshotRef) isWritten() bool { return ref.Parts > 0 }
 // snapshotID differs for any two snapshots that differ. So drivers that race
 // write the same bytes under one name, or else use different names.
 func snapshotID(in *intent, number int) string {
-	content := []string{in.record.Salt, string(in.release.Dialect)}
-	for _, m := range in.desired.all {
-		content = append(content, m.digest)
-	}
-	content = append(content, funcDigests(in.release.Funcs)...)
+	content := append([]string{in.record.Salt, string(in.release.Dialect)}, digestsOf(in.desired.all, in.release.Funcs)...)
 	return fmt.Sprintf("v%d-%s", number, object.Sum(12, content...))
 }
 
