@@ -236,15 +236,3 @@ func (a *approval) checkAll(in *intent, d *decision, writes []intended, due []Pl
 	}
 	return errors.Join(faults...)
 }
-
-// hooksOf lists the hooks that a plan writes or runs, without their digests.
-func hooksOf(plan *hooks.Plan) (planned []PlannedHook) {
-	for _, stage := range plan.Stages() {
-		for _, t := range stage.Tasks {
-			if stage.Action == hooks.ActionWriteHooks || stage.Action == hooks.ActionRunHooks {
-				planned = append(planned, PlannedHook{Ref: t.Object, Phase: stage.Phase})
-			}
-		}
-	}
-	return planned
-}

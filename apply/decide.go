@@ -78,7 +78,7 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	}
 	d.due = d.plan.DueFrom(d.from)
 	// A missing hook is no reason for a run that would skip it.
-	d.upToDate = d.upToDate && len(hookTasks(d.due, hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost)) == 0
+	d.upToDate = d.upToDate && len(hooksIn(d.due, hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost)) == 0
 	return d, nil
 }
 
@@ -188,7 +188,8 @@ func (in *intent) classify(m *manifest, live *unstructured.Unstructured, listed 
 		return in.leaveAlone(m, live, listed, by)
 	}
 	if in.release.rules().Shares(m.obj, live) {
-		return shared(m, live)
+		// Another release's CRD or Namespace is used as it is.
+		return leftAsItIs(m, live, "a sync leaves it as it is: "+ownership.SharedWith(live))
 	}
 	f := finding{manifest: m, live: live}
 	if f.missing() && in.hasExpired(m, listed) {

@@ -93,7 +93,7 @@ func describeDecision(in *intent, seen survey) string {
 	case err != nil:
 		return "error: " + err.Error()
 	}
-	return fmt.Sprintf("%s with %d hooks", d.plan.Operation(), len(hookTasks(d.due, hooks.PhasePre, hooks.PhasePost)))
+	return fmt.Sprintf("%s with %d hooks", d.plan.Operation(), len(hooksIn(d.due, hooks.PhasePre, hooks.PhasePost)))
 }
 
 // stateOfANewSeries takes the first step of an empty plan, which makes no call.

@@ -33,13 +33,8 @@ func immutableChanges(f *finding, reason string) (fields []string) {
 	known := merge.Unchangeable(f.kind, f.live.Object, f.obj.Object)
 	named := strings.FieldsFunc(reason, func(c rune) bool { return strings.ContainsRune(` ,:[]"`, c) })
 	for _, change := range f.effect.Changes {
-		isKnown := func(pointer string) bool {
-			return strings.HasPrefix(change.Path+"/", pointer+"/") || strings.HasPrefix(pointer, change.Path+"/")
-		}
-		isNamed := func(word string) bool {
-			rest, found := strings.CutPrefix(change.Field, word)
-			return found && word != "spec" && (rest == "" || strings.ContainsAny(rest[:1], ".["))
-		}
+		isKnown := func(pointer string) bool { return overlaps(change.Path, pointer) }
+		isNamed := func(word string) bool { return word != "spec" && isWithin(change.Field, word) }
 		if slices.ContainsFunc(known, isKnown) || slices.ContainsFunc(named, isNamed) {
 			fields = append(fields, change.Field)
 		}

@@ -58,9 +58,7 @@ func (f *finding) keepReplicas(autoscaler object.Key, takeOver merge.TakeOver) {
 	if owned == nil {
 		return
 	}
-	scaled := *f.manifest
-	scaled.obj = object.With(f.obj, replicas, path...)
-	f.manifest = &scaled
+	f.manifest = f.with(replicas, path...)
 	f.autoscaled = []normalize.HeldValue{{Path: jsonpointer.Join(path...), Rule: autoscaler.String(), Live: replicas}}
 }
 
@@ -82,6 +80,11 @@ func previewIgnored(f *finding, recreates bool) []diff.IgnoredChange {
 	return slices.DeleteFunc(ignored, func(hidden diff.IgnoredChange) bool {
 		return slices.ContainsFunc(changes, func(change diff.Change) bool { return isWithin(hidden.Field, change.Field) })
 	})
+}
+
+// overlaps reports whether two JSON pointers are equal, or one leads into the other.
+func overlaps(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
 
 // isWithin reports whether field is parent or a part of it. Both are written as [diff.Change].Field is.

@@ -11,9 +11,7 @@ import (
 
 // leaveAlone is classify for an object that the annotation by keeps from being written.
 func (in *intent) leaveAlone(m *manifest, live *unstructured.Unstructured, listed *entry, by string) finding {
-	note := diff.Note{Reason: diff.NoteLeftAlone, Message: "a sync leaves it as it is, because of " + by}
-	f := finding{manifest: m, live: live, leftAlone: true}
-	f.drift = diff.Result{Ref: diff.Ref(m.ref), Action: diff.ActionNone, Notes: []diff.Note{note}}
+	f := leftAsItIs(m, live, "a sync leaves it as it is, because of "+by)
 	if live != nil {
 		rules := in.release.rules()
 		f.foreign, f.unmarked = rules.IsForeign(live, listingOf(listed)), !f.isPaused() && rules.ShouldMark(live)
@@ -21,10 +19,10 @@ func (in *intent) leaveAlone(m *manifest, live *unstructured.Unstructured, liste
 	return f
 }
 
-// shared is classify for another release's CRD or Namespace that is used as it is.
-func shared(m *manifest, live *unstructured.Unstructured) finding {
-	note := diff.Note{Reason: diff.NoteLeftAlone, Message: "a sync leaves it as it is: " + ownership.SharedWith(live)}
-	return finding{manifest: m, live: live, leftAlone: true, drift: diff.Result{Ref: diff.Ref(m.ref), Action: diff.ActionNone, Notes: []diff.Note{note}}}
+// leftAsItIs returns the finding of an object that a sync does not write. why is the note that its diff gets.
+func leftAsItIs(m *manifest, live *unstructured.Unstructured, why string) finding {
+	notes := []diff.Note{{Reason: diff.NoteLeftAlone, Message: why}}
+	return finding{manifest: m, live: live, leftAlone: true, drift: diff.Result{Ref: diff.Ref(m.ref), Action: diff.ActionNone, Notes: notes}}
 }
 
 func (f *finding) isPaused() bool { return f.leftAlone && object.PausedBy(f.obj, f.live) != "" }

@@ -43,6 +43,13 @@ type manifest struct {
 	unserved error
 }
 
+// with returns a copy of m whose object has value at path. The digest stays that of what the host gave.
+func (m *manifest) with(value any, path ...string) *manifest {
+	changed := *m
+	changed.obj = object.With(m.obj, value, path...)
+	return &changed
+}
+
 func newDesiredSet(release *Release, manifests []*manifest, known *kinds) (*desiredSet, error) {
 	set := &desiredSet{byKey: make(map[object.Key]*manifest, len(manifests)), kinds: known, all: manifests}
 	reserved := keyOf(recordSecrets.ref(release.id()))

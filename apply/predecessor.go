@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,10 +115,8 @@ func (p Predecessor) owns(release *Release, live *unstructured.Unstructured) boo
 }
 
 func (r Release) helmNamespace() string {
-	if _, namespace, _ := r.AdoptFrom.parts(); namespace != "" {
-		return namespace
-	}
-	return r.Namespace
+	_, namespace, _ := r.AdoptFrom.parts()
+	return cmp.Or(namespace, r.Namespace)
 }
 
 // leftBehindByHelm warns a release that adopts object by object of what else a Helm release of its name has.

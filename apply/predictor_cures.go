@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -149,7 +148,7 @@ func (p *predictor) asNew(ctx context.Context, in *intent, manifest *unstructure
 func coveredIn(ctx context.Context, in *intent, obj, other *unstructured.Unstructured) func(string) bool {
 	return func(pointer string) (covered bool) {
 		err := in.release.Ignore.VisitIgnored(ctx, obj, other, func(ignored, _ string) bool {
-			covered = strings.HasPrefix(pointer+"/", ignored+"/") || strings.HasPrefix(ignored+"/", pointer+"/")
+			covered = overlaps(pointer, ignored)
 			return !covered
 		})
 		return covered || err != nil

@@ -20,7 +20,7 @@ import (
 // preflight returns every reason, known before the first write, why the plan cannot succeed.
 func preflight(in *intent, d decision, isPreview bool) error {
 	// A hook that runs first may upgrade a CRD, or delete what cannot be changed.
-	hookGoesFirst := len(hookTasks(d.due, hooks.PhasePre, hooks.PhaseMain)) > 0
+	hookGoesFirst := len(hooksIn(d.due, hooks.PhasePre, hooks.PhaseMain)) > 0
 	faults := []error{d.due.CheckFuncs()}
 	for _, f := range d.findings {
 		if f.foreign && !f.missing() && !f.inPlace() {
@@ -63,8 +63,8 @@ func makesNamespace(in *intent) bool {
 
 func plannedHooks(in *intent, plan *hooks.Plan) []*manifest {
 	planned := map[hooks.Ref]bool{}
-	for _, t := range hookTasks(plan, hooks.PhasePre, hooks.PhaseMain, hooks.PhasePost, hooks.PhaseFailure) {
-		planned[t.Object] = true
+	for _, hook := range hooksOf(plan) {
+		planned[hook.Ref] = true
 	}
 	return slices.DeleteFunc(slices.Clone(in.desired.hooks), func(m *manifest) bool { return !planned[m.ref] })
 }

@@ -35,20 +35,14 @@ func restartCountOf(workload *unstructured.Unstructured) string {
 // keepRestartCount gives a manifest the live counter. Dropping it would roll the pods too.
 func (f *finding) keepRestartCount() {
 	if count := restartCountOf(f.live); count != "" && object.RollsPods(f.obj) {
-		f.setRestartCount(count)
+		f.manifest = f.with(count, restartPath...)
 	}
-}
-
-func (f *finding) setRestartCount(count string) {
-	counted := *f.manifest
-	counted.obj = object.With(f.obj, count, restartPath...)
-	f.manifest = &counted
 }
 
 // restartWith makes the finding's write roll the pods, unless r is nil or has been carried out.
 func (f *finding) restartWith(r *restart) {
 	if r != nil && f.live != nil && restartCountOf(f.live) != r.Count {
-		f.setRestartCount(r.Count)
+		f.manifest = f.with(r.Count, restartPath...)
 		// No ignore rule may hide that the write is due.
 		f.restart, f.edited = r, true
 	}
@@ -56,9 +50,8 @@ func (f *finding) restartWith(r *restart) {
 
 // withoutRestart returns m with the template's metadata as the host gave it.
 func withoutRestart(m, given *manifest) *manifest {
-	plain, path := *m, restartPath[:3]
-	plain.obj = object.With(m.obj, object.Field(given.obj.Object, path...), path...)
-	return &plain
+	path := restartPath[:3]
+	return m.with(object.Field(given.obj.Object, path...), path...)
 }
 
 func (r *restart) note() diff.Note {

@@ -88,15 +88,22 @@ func (f *finding) refusedInPlace() bool {
 	return answered && !apierr.IsCutOff(f.effect.Err) || f.effect.Action == diff.ActionReplace
 }
 
-// hookTasks returns the hooks that plan writes or runs in the given phases.
-func hookTasks(plan *hooks.Plan, phases ...hooks.Phase) []hooks.Task {
-	var tasks []hooks.Task
+// hooksOf lists the hooks that a plan writes or runs, without their digests.
+func hooksOf(plan *hooks.Plan) (planned []PlannedHook) {
 	for _, stage := range plan.Stages() {
-		if (stage.Action == hooks.ActionWriteHooks || stage.Action == hooks.ActionRunHooks) && slices.Contains(phases, stage.Phase) {
-			tasks = append(tasks, stage.Tasks...)
+		if stage.Action != hooks.ActionWriteHooks && stage.Action != hooks.ActionRunHooks {
+			continue
+		}
+		for _, t := range stage.Tasks {
+			planned = append(planned, PlannedHook{Ref: t.Object, Phase: stage.Phase})
 		}
 	}
-	return tasks
+	return planned
+}
+
+// hooksIn is hooksOf for the given phases.
+func hooksIn(plan *hooks.Plan, phases ...hooks.Phase) []PlannedHook {
+	return slices.DeleteFunc(hooksOf(plan), func(hook PlannedHook) bool { return !slices.Contains(phases, hook.Phase) })
 }
 
 // effectOf returns what a write would change. sent is the diff, with no ignore
