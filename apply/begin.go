@@ -71,7 +71,7 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 	r.noteOwner(in.release.OwnerRef)
 	r.Installed = r.Installed || d.adopting && state.Operation != hooks.Install
 	r.Main.Repair, r.Main.RepairHooks = d.repair != nil, *cmp.Or(d.repair, &hooks.Repair{})
-	r.Main.CRDs, r.Main.Blockers, r.Main.Warnings = crds, d.blockers, d.survey.warnings
+	r.Main.CRDs, r.Main.Blockers, r.Main.Warnings = crds, d.blockers, d.warnings
 }
 
 // carryOver keeps listing an object that the new run does not apply.

@@ -54,7 +54,7 @@ func (e *Engine) stepCached(ctx context.Context, release Release, step stepFunc)
 	}
 	now := e.opts.Clock.Now()
 	book := e.notebooks.of(release.id(), now)
-	if rest, isResting := book.resting(); isResting {
+	if rest := book.resting(); rest != nil {
 		if report, next, stands := e.stepReadOnly(ctx, release, step, book, rest.lifetimes(&release, now, e.opts.CacheMaxAge)); stands {
 			book.noteStep(report, next, nil)
 			return report, next, nil
@@ -100,13 +100,8 @@ func (e *Engine) through(wrap func(Client) Client) *Engine {
 }
 
 func (e *Engine) noting(ctx context.Context, client Client, book *notebook) notingClient {
-	identity := ""
-	identifier, isIdentified := client.(Identifier)
-	if isIdentified {
-		identity = identifier.Identity(ctx)
-	}
 	return notingClient{
 		client: client, schemas: e.opts.Diff.Schemas, cache: e.opts.Cache, clock: e.opts.Clock,
-		release: book.release, notes: book.notesOf(readerOf(client, identity, isIdentified)),
+		release: book.release, notes: book.notesOf(readerOf(ctx, client)),
 	}
 }

@@ -41,14 +41,16 @@ type decision struct {
 	// upToDate says that there is nothing to write.
 	upToDate bool
 	adopting bool
-	// warnings are those about the manifests, whichever hooks run.
-	warnings []hooks.Diagnosis
+	// manifestWarnings are about the manifests, whichever hooks run. The survey's are about the cluster.
+	manifestWarnings []hooks.Diagnosis
+	// hookErrs holds, for each hook that is to run, what its schema has against it.
+	hookErrs map[*manifest]error
 }
 
 // decide plans the next run. asked is the plan of the manifests alone: every hook, and no prune.
 func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decision, error) {
-	d := decision{survey: seen, plan: asked, warnings: asked.Warnings(), adopting: in.adopts(seen.findings)}
-	d.warnings = append(d.warnings, pauseWarnings(seen.findings)...)
+	d := decision{survey: seen, plan: asked, adopting: in.adopts(seen.findings)}
+	d.manifestWarnings = append(asked.Warnings(), pauseWarnings(seen.findings)...)
 	d.repair = in.repairFor(seen)
 	hasWork := seen.inherits || slices.ContainsFunc(seen.removed, isDoomed) || slices.ContainsFunc(seen.findings, func(f *finding) bool { return !f.inPlace() })
 	// The record has to get new test and delete hooks, although they make no new revision.
@@ -56,14 +58,14 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	d.upToDate = d.repair != nil && in.record.Main.State.Outcome == hooks.Succeeded && !hasWork && isRecorded
 	if d.upToDate && len(seen.missingHooks) == 0 && !isPreview {
 		// Every object exists, and no hook is about to run.
-		d.warnings = slices.DeleteFunc(d.warnings, isNeededTooEarly)
+		d.manifestWarnings = slices.DeleteFunc(d.manifestWarnings, isNeededTooEarly)
 		return d, nil
 	}
 
 	op, removed := in.operation(d.adopting), in.record.noteRemoved(seen.removed)
 	d.blockers = blockersIn(in, seen)
 	differs := op != asked.Operation() || d.repair != nil && len(in.desired.hooks)+len(in.release.Funcs) > 0 || len(removed) > 0 && in.prunes()
-	if differs || len(d.blockers) > 0 || slices.ContainsFunc(d.warnings, isNeededTooEarly) {
+	if differs || len(d.blockers) > 0 || slices.ContainsFunc(d.manifestWarnings, isNeededTooEarly) {
 		var err error
 		found := hooks.PlanOptions{Repair: d.repair, Blockers: d.blockers, Existing: existingAmong(seen.findings)}
 		if d.plan, err = in.planSync(op, found, removed); err != nil {

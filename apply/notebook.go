@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"maps"
 	"reflect"
 	"sync"
@@ -48,11 +49,11 @@ type reader struct {
 	identity string
 }
 
-func readerOf(client Client, identity string, isIdentified bool) reader {
-	switch {
-	case isIdentified:
-		return reader{kind: reflect.TypeOf(client), identity: identity}
-	case reflect.ValueOf(client).Comparable():
+func readerOf(ctx context.Context, client Client) reader {
+	if identifier, isIdentified := client.(Identifier); isIdentified {
+		return reader{kind: reflect.TypeOf(client), identity: identifier.Identity(ctx)}
+	}
+	if reflect.ValueOf(client).Comparable() {
 		return reader{client: client}
 	}
 	return reader{}
@@ -81,13 +82,11 @@ func (b *notebook) notesOf(r reader) *notes {
 	return b.byReader[r]
 }
 
-func (b *notebook) resting() (rest, bool) {
+// resting returns nil if the last step had work. A rest is not modified after the step that made it.
+func (b *notebook) resting() *rest {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.rest == nil {
-		return rest{}, false
-	}
-	return *b.rest, true
+	return b.rest
 }
 
 func (b *notebook) noteStep(report Report, next time.Duration, err error) {

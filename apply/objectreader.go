@@ -63,7 +63,7 @@ func (r objectReader) learnRestoredUIDs(ctx context.Context, in *intent) error {
 	// A backup may bring back what a sync has pruned. What a delete has pruned is most of the inventory, and not worth a read each.
 	checks, isDeleting := map[string]*uidCheck{}, in.record.Main.State.Operation == hooks.Delete
 	for _, e := range in.record.listedBefore(in.record.Main.State.Run + 1) {
-		check := cmp.Or(checks[e.Namespace], &uidCheck{renewed: map[*entry]types.UID{}})
+		check := cmp.Or(checks[e.Namespace], &uidCheck{recordWasRestored: in.record.restored, renewed: map[*entry]types.UID{}})
 		if checks[e.Namespace] = check; check.intact || e.UID == "" || e.Result == Pruned && isDeleting {
 			continue
 		}
@@ -78,14 +78,14 @@ func (r objectReader) learnRestoredUIDs(ctx context.Context, in *intent) error {
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(checks)) {
 		check := checks[namespace]
-		for e := check.deciding(in.record.restored); e != nil; e = check.deciding(in.record.restored) {
+		for e := check.deciding(); e != nil; e = check.deciding() {
 			live, err := r.read(ctx, e.Ref)
 			if err != nil {
 				return err
 			}
 			check.note(e, live, nil, in.release.rules())
 		}
-		check.renew(in.record.restored)
+		check.renew()
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func previewSync(ctx context.Context, s *session) (Preview, error) {
 		return Preview{}, err
 	}
 	preview := Preview{UpToDate: d.upToDate, Plan: d.due, Objects: []diff.Result{}, Hooks: hookChanges(ctx, in, s.observer)}
-	preview.Warnings = slices.Concat(adoptionWarnings(in, d.findings), d.survey.warnings)
+	preview.Warnings = slices.Concat(adoptionWarnings(in, d.findings), d.warnings)
 	for _, f := range d.findings {
 		shown := f.effect
 		if in.recreates(f) && !f.missing() && shown.Err == nil {

@@ -78,7 +78,7 @@ func noteCulprits(objects []ObjectReport, culprits []hooks.Culprit) {
 // health, it leaves out that of the objects to wait for, and returns those.
 func reportUpToDate(in *intent, d decision, checker *health.Checker, waits bool) (r Report, unready []*unstructured.Unstructured) {
 	r = reportOf(in, in.record.Main.State)
-	r.UpToDate, r.Warnings, r.Objects = true, d.warnings, r.Objects[:0]
+	r.UpToDate, r.Warnings, r.Objects = true, d.manifestWarnings, r.Objects[:0]
 	index := in.record.index()
 	for _, f := range d.findings {
 		obj := ObjectReport{Ref: f.ref, Result: Unchanged}

@@ -19,6 +19,8 @@ import (
 
 // uidCheck is what has been seen of the listed objects of one namespace, or of those that have none.
 type uidCheck struct {
+	// recordWasRestored says that the record itself has come from a backup.
+	recordWasRestored bool
 	// intact says that one of them has its listed UID.
 	intact bool
 	// renewed are those that carry our mark under another UID.
@@ -51,8 +53,8 @@ func (c *uidCheck) note(e *entry, live *unstructured.Unstructured, err error, ru
 // deciding returns an object that has to be read before a restore can be ruled out, or nil. To
 // go on without it would spare the restored objects for good. Where no new UID has been seen,
 // a kind that is broken is not waited for, since it may stay so and nothing suggests a restore.
-func (c *uidCheck) deciding(recordWasRestored bool) *entry {
-	if c.intact || c.showsRestore(recordWasRestored) || len(c.renewed)+len(c.doubts) < 2 {
+func (c *uidCheck) deciding() *entry {
+	if c.intact || c.showsRestore() || len(c.renewed)+len(c.doubts) < 2 {
 		return nil
 	}
 	for _, d := range c.doubts {
@@ -65,13 +67,13 @@ func (c *uidCheck) deciding(recordWasRestored bool) *entry {
 
 // showsRestore reports whether the new UIDs come from a restore. One object alone
 // shows that only together with a record that was itself restored.
-func (c *uidCheck) showsRestore(recordWasRestored bool) bool {
-	return !c.intact && (len(c.renewed) > 1 || recordWasRestored)
+func (c *uidCheck) showsRestore() bool {
+	return !c.intact && (len(c.renewed) > 1 || c.recordWasRestored)
 }
 
 // renew gives the entries their new UIDs, if there was a restore. Of one that could not be read, only the mark can tell.
-func (c *uidCheck) renew(recordWasRestored bool) {
-	if !c.showsRestore(recordWasRestored) {
+func (c *uidCheck) renew() {
+	if !c.showsRestore() {
 		return
 	}
 	for e, uid := range c.renewed {

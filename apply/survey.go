@@ -27,8 +27,6 @@ type survey struct {
 	inherits bool
 	// warnings are about the cluster.
 	warnings []hooks.Diagnosis
-	// hookErrs holds, for each hook that is to run, what its schema has against it.
-	hookErrs map[*manifest]error
 }
 
 // finding is how one ordinary object stands.
