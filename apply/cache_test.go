@@ -116,6 +116,24 @@ func TestAnIdleStepMakesNoRequestUntilItsTrustRunsOut(t *testing.T) {
 	w.wantIdle(release)
 }
 
+func TestACallThatOnlyReadsLeavesAnIdleStepFree(t *testing.T) {
+	w, _ := newCachedWorld(t)
+	release := w.release(config("a", "1"), web("v1", 1))
+	w.stepToRest(release)
+	for name, call := range map[string]func() error{
+		"NextOperation": func() error { _, err := w.engine.NextOperation(t.Context(), release); return err },
+		"Preview":       func() error { _, err := w.engine.Preview(t.Context(), release); return err },
+		"PreviewDelete": func() error { _, err := w.engine.PreviewDelete(t.Context(), release); return err },
+		"Diff":          func() error { _, err := w.engine.Diff(t.Context(), release); return err },
+		"Status":        func() error { _, err := w.engine.Status(t.Context(), release); return err },
+		"History":       func() error { _, err := w.engine.History(t.Context(), release); return err },
+	} {
+		w.must(call())
+		_, requests := w.stepCounting(release)
+		w.wantList("requests of the step after "+name, requests)
+	}
+}
+
 func TestAWaitForAJobThatRunsWellMakesNoRequest(t *testing.T) {
 	w, _ := newCachedWorld(t)
 	w.Script("Job", "migrate", applytest.Behavior{Takes: time.Hour})

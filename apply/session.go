@@ -27,6 +27,8 @@ const (
 	blocking
 	// inspecting writes nothing, so one object's trouble need not stop it.
 	inspecting
+	// advising writes nothing either, but a sync will rest on its answer. So it retries and fails as a blocking call does.
+	advising
 )
 
 // session holds the parts of one call of an [Engine] for one release.
@@ -79,7 +81,7 @@ func (e *Engine) open(release Release, mode mode) (*session, error) {
 		release.RequestID = rand.Text()
 	}
 	release.adoptsAny, release.Policy.Adopt = release.Policy.Adopt, release.Policy.Adopt || release.AdoptFrom != ""
-	if mode != inspecting {
+	if mode == stepping || mode == blocking {
 		e.notebooks.forget(release.id())
 	}
 	opts := e.gatewayOptions(release, mode)

@@ -129,7 +129,7 @@ func concludeUpToDate(ctx context.Context, s *session, d decision) (Report, erro
 // host that must know before it renders. It reads release.Objects only to tell
 // whether Policy.Adopt would take over a running application.
 func (e *Engine) NextOperation(ctx context.Context, release Release) (hooks.Operation, error) {
-	s, err := e.openRecord(ctx, release, blocking)
+	s, err := e.openRecord(ctx, release, advising)
 	if err != nil {
 		return "", err
 	}
