@@ -47,7 +47,7 @@ type decision struct {
 	hookErrs map[*manifest]error
 }
 
-// decide plans the next run. asked is the plan of the manifests alone: every hook, and no prune.
+// decide plans the next run. asked comes from [intent.planAsked], and is kept if the survey changes nothing in it.
 func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decision, error) {
 	d := decision{survey: seen, plan: asked, adopting: in.adopts(seen.findings)}
 	d.manifestWarnings = append(asked.Warnings(), pauseWarnings(seen.findings)...)
@@ -66,9 +66,10 @@ func (in *intent) decide(seen survey, asked *hooks.Plan, isPreview bool) (decisi
 	d.blockers = blockersIn(in, seen)
 	differs := op != asked.Operation() || d.repair != nil && len(in.desired.hooks)+len(in.release.Funcs) > 0 || len(removed) > 0 && in.prunes()
 	if differs || len(d.blockers) > 0 || slices.ContainsFunc(d.manifestWarnings, isNeededTooEarly) {
+		opts := in.syncOptions(removed)
+		opts.Repair, opts.Blockers, opts.Existing = d.repair, d.blockers, existingAmong(seen.findings)
 		var err error
-		found := hooks.PlanOptions{Repair: d.repair, Blockers: d.blockers, Existing: existingAmong(seen.findings)}
-		if d.plan, err = in.planSync(op, found, removed); err != nil {
+		if d.plan, err = hooks.NewPlan(in.desired.objects, op, opts); err != nil {
 			return decision{}, err
 		}
 	}
@@ -88,14 +89,15 @@ func isNeededTooEarly(warning hooks.Diagnosis) bool {
 	return warning.Reason == hooks.ReasonNeededTooEarly
 }
 
-func (in *intent) planSync(op hooks.Operation, found hooks.PlanOptions, removed []*entry) (*hooks.Plan, error) {
-	return hooks.NewPlan(in.desired.objects, op, in.syncOptions(found, removed))
+// planAsked plans the manifests alone, with every hook and no prune. It needs no survey.
+func (in *intent) planAsked() (*hooks.Plan, error) {
+	return hooks.NewPlan(in.desired.objects, in.operation(false), in.syncOptions(nil))
 }
 
-// syncOptions takes from found the options that come from a survey.
-func (in *intent) syncOptions(found hooks.PlanOptions, removed []*entry) hooks.PlanOptions {
+// syncOptions returns the options of a sync that may prune removed. The caller adds those that come from a survey.
+func (in *intent) syncOptions(removed []*entry) hooks.PlanOptions {
 	opts := in.release.planOptions(in.revision)
-	opts.Repair, opts.Blockers, opts.Existing, opts.FinishInstall = found.Repair, found.Blockers, found.Existing, in.record.owesInstall()
+	opts.FinishInstall = in.record.owesInstall()
 	if in.rollback != nil {
 		opts.Secrets = in.rollback.replaced
 	}

@@ -81,7 +81,7 @@ func TestDecide(t *testing.T) {
 }
 
 func describeDecision(in *intent, seen survey) string {
-	asked, planErr := in.planSync(in.operation(false), hooks.PlanOptions{}, nil)
+	asked, planErr := in.planAsked()
 	d, err := in.decide(seen, asked, false)
 	if d.upToDate {
 		return "nothing"

@@ -206,7 +206,7 @@ func (s *session) readDesired(ctx context.Context) error {
 // error lists what stands in its way.
 func (s *session) decideSync(ctx context.Context, in *intent) (decision, error) {
 	// Planning comes first, so that bad annotations are reported without a look at any object.
-	asked, err := in.planSync(in.operation(false), hooks.PlanOptions{}, nil)
+	asked, err := in.planAsked()
 	if err != nil {
 		return decision{}, err
 	}

@@ -69,7 +69,8 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		if err != nil {
 			return nil, err
 		}
-		opts := in.syncOptions(hooks.PlanOptions{Repair: a.run.repair(), Blockers: a.run.Blockers}, removed)
+		opts := in.syncOptions(removed)
+		opts.Repair, opts.Blockers = a.run.repair(), a.run.Blockers
 		plan, err := s.memo.newPlan(in.desired.objects, a.state.Operation, opts)
 		if err != nil {
 			return nil, err
