@@ -48,7 +48,8 @@ var checksum = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"[0-9a-f]{32,128}"`)
 })
 
-// mayHoldCredential reports a live value that could be a Secret's former one, which no manifest tells.
+// mayHoldCredential reports whether the old value of a change could be a former value of a Secret.
+// The manifests hold only the present values, so such a one cannot be masked.
 func mayHoldCredential(change diff.Change) bool {
 	isPlace := func(name string) bool {
 		return slices.Contains([]string{"env", "args", "command", "data", "binaryData"}, name)
@@ -101,7 +102,7 @@ func (s sealer) intendedWrite(f *finding, newObject string) intended {
 	return write
 }
 
-// approval is a saved plan, ready for questions.
+// approval is a saved plan with an index of its objects.
 type approval struct {
 	*SavedPlan
 	objects map[object.Key]PlannedObject
@@ -186,8 +187,8 @@ func describeChange(change diff.Change) string {
 	return fmt.Sprintf("%s from %s to %s", change.Field, shown(change.Old), shown(change.New))
 }
 
-// checkManifests takes the digest of all of them. It catches what is no difference in this run: a planned
-// change that is left out, or a delete hook that is only stored.
+// checkManifests compares the digest of all manifests with the plan's. That catches the edits which cause no
+// write in this run: a planned change that is left out, or a change to a delete hook, which is only stored.
 func (a *approval) checkManifests(digest string) error {
 	if digest == a.Manifests {
 		return nil
@@ -199,7 +200,7 @@ func (a *approval) allowsPrune(ref hooks.Ref) bool {
 	return a.objects[keyOf(ref)].Action == diff.ActionDelete
 }
 
-// checkHooks takes the hooks that would run now.
+// checkHooks returns a fault for each hook in due that the plan lacks, or shows with another manifest.
 func (a *approval) checkHooks(due []PlannedHook) (faults []error) {
 	for _, hook := range due {
 		switch i := slices.IndexFunc(a.Hooks, hook.isSame); {

@@ -100,7 +100,8 @@ func (a archive) writePart(ctx context.Context, key types.NamespacedName, part [
 	})
 }
 
-// change makes one write. It does not wait for a webhook, since the run that it would hold up may be the one that brings the webhook up.
+// change makes one write to the store. It does not retry if a webhook is unreachable,
+// since the run that is waiting for this write may be the one that starts the webhook.
 func (a archive) change(ctx context.Context, write func() error) error {
 	err := a.gateway.Try(ctx, func() error {
 		err := write()

@@ -45,7 +45,7 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 			delete(former, keyOf(f.ref))
 		}
 		if keyOf(f.ref).IsJob() && f.live != nil && (e.Completed || f.inPlace()) {
-			// While the Job is there, it speaks for itself.
+			// While the Job exists, its status counts and not what the record remembers.
 			verdict := in.health.Check(f.live)
 			e.Completed, e.Presumed = verdict.Status == health.Healthy, false
 			e.SeenFailed = e.Expires && verdict.Final && !e.Completed

@@ -20,7 +20,7 @@ type contest struct {
 	inNeed hooks.Ref
 }
 
-// contestsIn finds them in a survey. A claim among them may yet turn out to be one that can be shared.
+// contestsIn finds the contests in a survey. It counts every claim as exclusive; the observer then drops the shared ones.
 func contestsIn(in *intent, seen survey) (contests []contest) {
 	holders := refs.Holders{}
 	for _, live := range doomedIn(in, seen) {
@@ -79,7 +79,7 @@ func blockersIn(in *intent, seen survey) (blockers []hooks.Blocker) {
 	return blockers
 }
 
-// serversWords returns what the server had against a dry run, if anything.
+// serversWords returns the message with which the server refused a dry run, or "".
 func serversWords(result diff.Result) string {
 	if status, answered := apierr.Status(result.Err); answered {
 		return status.Message

@@ -43,7 +43,8 @@ func (c cachedClient) Get(ctx context.Context, ref hooks.Ref, opts hooks.GetOpti
 		if watched && cached != nil && noted.admits(cached, c.sharesRights) {
 			return cached, nil
 		}
-		// With no record a delete is done, and its host lets go of the release. Only the server may say so.
+		// An absent record means that a delete is done, and the host then stops stepping the release.
+		// So the absence of a record is never taken from a note.
 		mayRepeat := labelOf(ref) != RecordLabel && noted.isYoungerThan(c.limits.absence, c.server.clock.Now())
 		if watched && cached == nil && noted.refusal != nil && mayRepeat {
 			return nil, noted.refusal

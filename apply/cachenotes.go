@@ -96,7 +96,8 @@ type rest struct {
 	since metav1.MicroTime
 }
 
-// lifetimes keep a wait from resting for long on what no watch would tell of: pods, their events, and objects that others create.
+// lifetimes returns how long notes may be used in this pause. While a run waits, they are short for
+// what no watch reports: pods, their events, and objects that others create.
 func (r rest) lifetimes(release *Release, now time.Time, maxAge time.Duration) lifetimes {
 	if !r.waits {
 		return lifetimes{maxAge: maxAge, lists: maxAge, absence: maxAge}

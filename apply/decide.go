@@ -168,8 +168,8 @@ func (in *intent) adopts(findings []*finding) bool {
 	})
 }
 
-// prunes is false for empty manifests without the opt-in, even if the survey
-// found nothing to refuse: an object may appear before the prune.
+// prunes reports whether the sync may prune. If there is no ordinary manifest, it needs AllowEmpty
+// even if the survey found nothing to prune: an object may appear before the prune's turn.
 func (in *intent) prunes() bool {
 	return in.release.Prune && (len(in.desired.ordinary) > 0 || in.release.AllowEmpty)
 }
@@ -186,7 +186,7 @@ func (in *intent) hasExpired(m *manifest, listed *entry) bool {
 	return listed != nil && listed.Completed && listed.Result != Pruned && (listed.Digest == in.record.sealed(m) || in.sameRendering())
 }
 
-// classify says how one object stands, short of a diff. listed is nil if the inventory lacks it.
+// classify returns what is known of one object before it is compared. listed is nil if the inventory lacks it.
 func (in *intent) classify(m *manifest, live *unstructured.Unstructured, listed *entry) finding {
 	if by := object.LeftAloneBy(m.obj, live); by != "" {
 		return in.leaveAlone(m, live, listed, by)

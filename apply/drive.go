@@ -133,7 +133,8 @@ func driveToEnd(ctx context.Context, s *session, next assign) (Report, error) {
 		} else if ended {
 			return report, nil
 		}
-		// The call follows that run. Asking again would make two calls retry each other's failures for ever.
+		// Another driver carries the same run on, so this call takes over its RequestID. With a
+		// request of its own, each of two calls would retry the other's failures for ever.
 		s.release.RequestID = current.RequestID
 	}
 }

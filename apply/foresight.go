@@ -13,8 +13,8 @@ import (
 	"github.com/keelson-sdk/keelson/internal/refs"
 )
 
-// A dry run meets the cluster as it is, and the write meets it as the sync has left
-// it by then. This file tells the refusals that stand from those that the sync ends.
+// A dry run is made against the cluster as it is now, but the real write comes after the sync's
+// earlier steps. This file finds the refusals of dry runs that one of those steps is expected to end.
 
 // refusalAhead is a refused dry run, together with what the plan does before that object's write.
 type refusalAhead struct {
@@ -118,7 +118,8 @@ func (r refusalAhead) mayMatterToPolicy(key object.Key) bool {
 	return key.Group == "rbac.authorization.k8s.io" && strings.Contains(string(text), "authorizer")
 }
 
-// mayEnd reports a webhook's refusal that follows other writes. Nothing tells what a webhook looks at.
+// mayEnd reports a webhook's refusal of an object that is written after others. There is no
+// way to know what a webhook looks at, so any of those writes may change its answer.
 func (r refusalAhead) mayEnd() bool {
 	return len(r.before) > 0 && apierr.IsDenied(r.effect.Err) && apierr.DenyingPolicy(r.effect.Err) == ""
 }

@@ -119,7 +119,8 @@ func (g *guardedSync) isHeldBack() bool {
 	return note != nil && note.holdsBack(&g.forward.release, g.forward.keeper.record, g.identity())
 }
 
-// identity does not ask the cluster about the manifests' kinds, since that may be what they have broken.
+// identity returns the [identityOf] the host's manifests. It does not look their
+// kinds up, since the failed sync may have broken the cluster's discovery.
 func (g *guardedSync) identity() string {
 	manifests, err := readManifests(g.release.Objects, g.engine.opts.Concurrency)
 	if err != nil {

@@ -56,7 +56,8 @@ func (h *historian) beforeSave(ctx context.Context) error {
 		}
 	}
 	if h.ends {
-		// The saved record has dropped these. Those that this save drops must wait for it.
+		// These are dropped in the record that is saved already. The snapshots that
+		// this save drops may be deleted only after it has succeeded.
 		h.removeDropped(ctx)
 	}
 	if h.isOurs && !h.begins {

@@ -188,7 +188,7 @@ func (h *history) noteEnd(state hooks.State, keep int) {
 	h.trim(keep)
 }
 
-// gistOf keeps the record small, since it is read on every step.
+// gistOf returns the start of a failure's text. The record must stay small, since it is read on every step.
 func gistOf(failure hooks.Diagnosis) string {
 	const longest = 200
 	failure.Remedy = ""

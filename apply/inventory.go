@@ -113,7 +113,7 @@ func (e *entry) noteDependencies(obj *unstructured.Unstructured) {
 // run may be ended by the driver of its successor.
 func (r *record) noteEnd(state hooks.State) {
 	index := r.index()
-	// Of a hook in two phases, the later has the last word.
+	// If a hook is in two phases, its state in the later one counts.
 	for _, hook := range state.Hooks {
 		if e := index[keyOf(hook.Object)]; e != nil && e.Hook && hook.Status != hooks.HookNotRun {
 			e.Gone, e.WasOrdinary = hook.Deleted, e.WasOrdinary && hook.UID == ""
@@ -150,8 +150,8 @@ func (r *record) dropFinished(mayReturn func(object.Key) bool) {
 	})
 }
 
-// doubtUnconfirmedUIDs leaves it to the mark to decide about objects that an
-// interrupted sync may have re-created without saving their new UID.
+// doubtUnconfirmedUIDs forgets the UIDs of the objects that an interrupted sync may have
+// re-created without saving the new one. A prune then goes by the owner's mark alone.
 func (r *record) doubtUnconfirmedUIDs() {
 	if last := r.Main.State; !isSync(last.Operation) || last.Outcome == hooks.Succeeded {
 		return

@@ -75,7 +75,8 @@ func (k *keeper) decode(stored Record) (err error) {
 	return nil
 }
 
-// isStale takes one look at the store. If that fails, the next save will tell.
+// isStale reports whether another driver has saved the record. It does not retry, and
+// is false if the read fails, since the next save would meet the conflict anyway.
 func (k *keeper) isStale(ctx context.Context) bool {
 	stored, err := loadFrom(ctx, k.gateway.WithoutWaiting(), k.store, k.release)
 	return err == nil && stored.Version != k.version

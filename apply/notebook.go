@@ -131,7 +131,7 @@ func (n *notebooks) of(release types.NamespacedName, now time.Time) *notebook {
 	return n.byRelease[release]
 }
 
-// forget is for a call that may write, and takes no notes.
+// forget drops a release's notes. A call that may write without taking notes must do that, or they would be older than its writes.
 func (n *notebooks) forget(release types.NamespacedName) {
 	if n != nil {
 		n.mu.Lock()

@@ -114,7 +114,7 @@ func (c notingClient) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]by
 	return document, err
 }
 
-// noteVersion keeps nothing of an object but which version the server has shown.
+// noteVersion notes only the UID and resourceVersion that the server has shown. The cache holds the content.
 func (c notingClient) noteVersion(ctx context.Context, ref hooks.Ref, live *unstructured.Unstructured, err error) {
 	q := question{object: ref}
 	if err != nil || live == nil || live.GetLabels()[labelOf(ref)] == "" {

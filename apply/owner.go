@@ -44,7 +44,8 @@ func (o OwnerRef) reference() metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID}
 }
 
-// mayOwn goes by the manifest alone, since no opt-in of a call applies when the garbage collector deletes.
+// mayOwn reports whether an object may get the owner reference. It ignores the
+// release's opt-ins for deletes, since the garbage collector would not check them.
 func (o OwnerRef) mayOwn(release *Release, m *manifest) bool {
 	var strict ownership.Rules
 	isInReach := o.Namespace == "" || o.Namespace == m.ref.Namespace

@@ -89,7 +89,7 @@ func (p *predictor) findDrift(ctx context.Context, in *intent, findings []*findi
 		}
 		planned, _, err := decideWrite(ctx, in, f, p, nil)
 		if err != nil {
-			// The drift has met the same fault in the rules.
+			// The ignore rules are faulty, and the drift already holds that error.
 			continue
 		}
 		f.planned = planned

@@ -77,7 +77,7 @@ func checkOrdinary(in *intent, f *finding, hookGoesFirst bool) error {
 	if f.foreign && !rules.Adopt && !f.missing() {
 		return objected(f.ref, rules.ObjectionToTaking(f.live))
 	}
-	// An object that is going, or that a hook may delete first, is in nobody's way.
+	// The live object cannot block the write if it is being deleted, or if a hook may delete it first.
 	inTheWay := !f.missing() && !hookGoesFirst
 	switch recreates := in.recreates(f); {
 	case inTheWay && len(f.planned.Cure.Blocked) > 0 && !object.ForcesReplace(f.obj):

@@ -125,7 +125,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 
 // checkApproved stops a write that has come to differ from the plan since the run began. listed may be nil.
 func (p *preparer) checkApproved(ctx context.Context, f *finding, listed *entry) error {
-	// What the run has written once, it may put back.
+	// An object that this run has written has passed the check, and may be written again.
 	if p.approval == nil || listed != nil && !listed.isPending() {
 		return nil
 	}

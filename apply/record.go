@@ -161,7 +161,7 @@ func (r *record) encode() ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
-// decodeRecord never quotes the record, which may hold Secrets.
+// decodeRecord unpacks and checks a record. Its errors never quote it, since it may hold Secrets.
 func decodeRecord(data []byte, release types.NamespacedName) (*record, error) {
 	damaged := func(what string) error {
 		return fmt.Errorf("%w: that of %s is damaged (%s); restore it, or forget the release and sync it again", ErrBadRecord, release, what)

@@ -16,8 +16,8 @@ func pruneTargets(release *Release, entries []*entry) []hooks.PruneTarget {
 	return targets
 }
 
-// liveTargets are pruneTargets that only their live annotations can keep. With no
-// manifest left to edit, taking an annotation off the live object is how it is let go.
+// liveTargets is pruneTargets without the recorded annotations that keep an object, so that only the live
+// ones count. A user who wants it pruned has no manifest left to edit, and removes the annotation from the object.
 func liveTargets(release *Release, entries []*entry) []hooks.PruneTarget {
 	targets := pruneTargets(release, entries)
 	for i, target := range targets {

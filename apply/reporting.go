@@ -154,7 +154,7 @@ func reportPending(in *intent, op hooks.Operation, revision string, run int) Rep
 	return report
 }
 
-// outwaited gives up on a queued run, rather than cut short the hook that it waits for.
+// outwaited fails a queued run whose deadline has passed. The hook that it was waiting for is left running.
 func outwaited(queued Report) Report {
 	why := hooks.Diagnosis{Reason: hooks.ReasonOperationTimeout, Message: "the run before this one has not ended"}
 	if len(queued.Waits) > 0 {

@@ -79,7 +79,7 @@ func turnBack(ctx context.Context, s *session, target *rollbackTarget) error {
 	}
 	release.AdoptFrom, release.Policy.Adopt = "", release.adoptsAny
 	s.machine.Policy = release.Policy
-	// A name in the release would vouch for these being the manifests last synced under it.
+	// A Revision would claim that these are the manifests that were last synced under that name.
 	release.Revision = ""
 	if err := s.readDesired(ctx); err != nil {
 		return err

@@ -174,7 +174,8 @@ func (r *runner) write(ctx context.Context, beginsSync bool) error {
 	return s.keeper.saveEncoded(ctx, data)
 }
 
-// warnOfMixtures keeps a success from standing in silence for two renderings. They can differ only if the host names the revision.
+// warnOfMixtures warns if a run that has succeeded applied objects from two different
+// renderings. That can happen only if the host names the revision.
 func (r *runner) warnOfMixtures(ctx context.Context, state hooks.State) {
 	s := r.session
 	if state.Outcome != hooks.Succeeded || !isSync(state.Operation) || s.release.Revision == "" || !r.joined {

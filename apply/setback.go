@@ -86,7 +86,7 @@ func wayBack(r *record) (_ *revisionEntry, whyNot string) {
 	return good, ""
 }
 
-// lacksWayBack warns, while there is time to stop, of an upgrade that could not be rolled back.
+// lacksWayBack returns a warning, for the start of an upgrade, if a failure of it could not be rolled back.
 func lacksWayBack(in *intent, state hooks.State) *hooks.Diagnosis {
 	if !in.release.History.RollbackOnFailure || state.Operation == hooks.Install || in.record.Main.Repair {
 		return nil

@@ -112,7 +112,7 @@ func packSnapshot(release *Release, maxSize int) (parts [][]byte, checksum strin
 
 var errDamagedSnapshot = errors.New("its manifests are damaged")
 
-// unpackSnapshot never quotes the parts, which may hold Secrets.
+// unpackSnapshot joins and checks the parts. Its errors never quote them, since they may hold Secrets.
 func unpackSnapshot(parts [][]byte, checksum string) (*snapshot, error) {
 	var pieces []io.Reader
 	for _, part := range parts {

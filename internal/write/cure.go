@@ -53,10 +53,11 @@ type Cure struct {
 	emptied []*place
 }
 
-// IsZero reports that there is no trap.
+// IsZero reports that the apply can be sent as it is.
 func (c Cure) IsZero() bool { return c.Entries == nil && len(c.Blocked)+len(c.Fixed) == 0 }
 
-// FindCure looks for the traps that an apply would fall into.
+// FindCure looks for traps: the cases in which the apply alone would be refused, or
+// would leave the object other than its manifest says.
 func FindCure(apply Apply) Cure {
 	if apply.Live == nil {
 		return Cure{}
