@@ -173,3 +173,15 @@ func TestCostDoesNotGrowWithTheCluster(t *testing.T) {
 func judge(obj *unstructured.Unstructured) health.Status {
 	return new(health.Checker).Check(obj).Status
 }
+
+func TestAListByFieldFollowsAnEdit(t *testing.T) {
+	c := applytest.New()
+	event := parse(`{apiVersion: v1, kind: Event, metadata: {name: pulled, namespace: default}, involvedObject: {name: web}}`)
+	put(t, c, event)
+	put(t, c, edited(event, "worker", "involvedObject.name"))
+	for name, want := range map[string]int{"web": 0, "worker": 1} {
+		found, err := c.List(t.Context(), hooks.ListOptions{APIVersion: "v1", Kind: "Event", Namespace: "default", FieldSelector: "involvedObject.name=" + name})
+		must(t, err)
+		equal(t, "the events of "+name, len(found), want)
+	}
+}

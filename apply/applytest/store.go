@@ -86,6 +86,12 @@ func termsOf(key object.Key, content fields) []term {
 	return terms
 }
 
+// changesTerms spares most writes the work of [termsOf]. It leaves out names and a pod's claims, which cannot change.
+func changesTerms(before, after fields) bool {
+	return differs(before, after, "metadata", "labels") || differs(before, after, "metadata", "ownerReferences") ||
+		differs(before, after, "involvedObject")
+}
+
 func addTo[T comparable](sets map[term]map[T]struct{}, t term, member T) {
 	if sets[t] == nil {
 		sets[t] = map[T]struct{}{}
@@ -193,7 +199,7 @@ func (s *store) save(e *entry, content fields) {
 		s.reindex(e, nil)
 	} else {
 		what.after = e.content
-		if what.before == nil || differs(what.before, content, "metadata", "labels") || differs(what.before, content, "metadata", "ownerReferences") {
+		if what.before == nil || changesTerms(what.before, content) {
 			s.reindex(e, termsOf(e.key, content))
 		}
 	}
