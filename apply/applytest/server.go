@@ -1,7 +1,6 @@
 package applytest
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -217,7 +216,7 @@ func mergeApplied(k *kind, live, config fields, subresource string, opts hooks.A
 // mergeUpdated returns the outcome of a create or an update. Where status has a
 // subresource, it is written only if withStatus is set.
 func mergeUpdated(k *kind, live, next fields, manager string, withStatus bool, now time.Time) (fields, error) {
-	shape, write := k.schemaOf(next), merge.Write{Manager: cmp.Or(manager, "unknown"), Time: now}
+	shape, write := k.schemaOf(next), merge.Write{Manager: manager, Time: now}
 	merged, err := merge.Update(shape, live, next, write)
 	if err == nil && withStatus && differs(merged, next, "status") {
 		write.Subresource = "status"

@@ -89,3 +89,18 @@ func TestWhatTheTransportCannotDoIsSaid(t *testing.T) {
 	must(t, response.Body.Close())
 	equal(t, "protobuf with no decoder", response.StatusCode, http.StatusUnsupportedMediaType)
 }
+
+func TestAWriterWithNoNameIsTheManagerUnknown(t *testing.T) {
+	c := applytest.New()
+	ref := put(t, c, configMap("flags"))
+	path := "http://applytest.invalid/api/v1/namespaces/default/configmaps/flags"
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, path, strings.NewReader(`{"data":{"added":"1"}}`))
+	must(t, err)
+	request.Header.Set("Content-Type", string(types.MergePatchType))
+	response, err := c.Transport(applytest.TransportOptions{}).RoundTrip(request)
+	must(t, err)
+	must(t, response.Body.Close())
+	equal(t, "status", response.StatusCode, http.StatusOK)
+	managers := c.Object(ref).GetManagedFields()
+	equal(t, "manager", managers[len(managers)-1].Manager, "unknown")
+}

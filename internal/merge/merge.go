@@ -86,8 +86,9 @@ func Apply(kind *schema.Kind, live, manifest map[string]any, write Write) (map[s
 
 // Update is [Apply] for a create, a replace or a patch, whose outcome before
 // defaults is updated. As on a server, managedFields in updated replace those
-// of live.
+// of live, and a manager with no name is recorded as "unknown".
 func Update(kind *schema.Kind, live, updated map[string]any, write Write) (map[string]any, error) {
+	write.Manager = cmp.Or(write.Manager, "unknown")
 	live, updated, err := plainBoth(live, updated)
 	if err != nil {
 		return nil, err
