@@ -40,7 +40,8 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 				// It could not be read, but may well be there under its former version.
 				e.UID = old.UID
 			}
-			e.Completed = in.hasExpired(f.manifest, old)
+			// A Job that this run deletes must not then be taken for one that has expired.
+			e.Completed = in.hasExpired(f.manifest, old) && !in.recreates(f)
 			e.Presumed = e.Completed && old.Presumed
 			delete(former, keyOf(f.ref))
 		}
