@@ -29,6 +29,16 @@ func asChecked(hook *manifest) *unstructured.Unstructured {
 
 // compared returns the manifest against which drift is judged.
 func (f *finding) compared(fieldManager string) *unstructured.Unstructured {
+	settled := f.settled(fieldManager)
+	if f.edited || !write.HoldsExpiry(f.obj, f.live, fieldManager) || !object.ForcesReplace(f.obj) {
+		return settled
+	}
+	// Drift would replace the Job, and so run it twice. The run gives it its time to live back in any case.
+	return object.With(settled, object.HeldExpiry, "spec", "ttlSecondsAfterFinished")
+}
+
+// settled returns the manifest from which a write is made.
+func (f *finding) settled(fieldManager string) *unstructured.Unstructured {
 	if f.live == nil || f.edited {
 		return f.obj
 	}

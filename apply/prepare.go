@@ -22,7 +22,7 @@ func decideWrite(ctx context.Context, in *intent, f *finding, p *predictor, reti
 	fieldManager, rules := p.fieldManager, in.release.Ignore.WithCRDs(f.crd)
 	var held []normalize.HeldValue
 	planned, err := write.Decide(write.Input{
-		Manifest: f.compared(fieldManager), Unedited: f.live != nil && !f.edited,
+		Manifest: f.settled(fieldManager), Unedited: f.live != nil && !f.edited,
 		Live: f.live, FieldManager: fieldManager, TakeOver: in.managersToTakeOver(f), Retired: retired,
 		Kind: p.schemas.of(ctx, in, f.obj, f.live), SparesOthers: in.release.Policy.FailOnConflict,
 		Covered: coveredIn(ctx, in, f.live, f.obj),

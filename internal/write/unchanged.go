@@ -19,3 +19,13 @@ func Unchanged(manifest, live *unstructured.Unstructured, fieldManager string) *
 	}
 	return owned
 }
+
+// HoldsExpiry reports a Job whose time to live an unfinished run has held back. live may be nil.
+func HoldsExpiry(manifest, live *unstructured.Unstructured, fieldManager string) bool {
+	if live == nil || !object.IsExpiryHeld(manifest, live) {
+		return false
+	}
+	seconds, _ := object.ExpiresAfter(live)
+	applied := merge.AppliedFields(merge.Entries(live.Object), fieldManager)
+	return seconds == object.HeldExpiry && object.Map(applied, "f:spec", "f:ttlSecondsAfterFinished") != nil
+}
