@@ -23,7 +23,7 @@ func beginSync(in *intent, d decision, crds []*unstructured.Unstructured, state 
 	for _, f := range d.findings {
 		e := entry{Ref: f.ref, Digest: r.sealed(f.manifest), Annotations: ownership.RemovalAnnotations(f.obj), Since: state.Run, Result: Pending}
 		_, e.Expires = object.ExpiresAfter(f.obj)
-		if e.Restart = f.restart; f.live != nil {
+		if e.Restart = in.restartToRecord(f); f.live != nil {
 			// Until it is written, the object depends on what it did before.
 			e.noteDependencies(f.live)
 		}

@@ -117,7 +117,7 @@ type entry struct {
 	Presumed bool `json:"presumed,omitempty"`
 	// SeenFailed says that a run which did not wait for the Job found it failed, so it is not presumed complete.
 	SeenFailed bool `json:"seenFailed,omitempty"`
-	// Restart is the one that the last run was to give a workload.
+	// Restart is the one that the last run was to give a workload. If its Before is empty, it only hands the counter to a successor.
 	Restart *restart `json:"restart,omitempty"`
 
 	// What the last run did with it.

@@ -29,6 +29,9 @@ type restart struct {
 }
 
 func restartCountOf(workload *unstructured.Unstructured) string {
+	if workload == nil {
+		return ""
+	}
 	return object.String(workload.Object, restartPath...)
 }
 
@@ -40,12 +43,25 @@ func (f *finding) keepRestartCount() {
 }
 
 // restartWith makes the finding's write roll the pods, unless r is nil or has been carried out.
+// The successor of a re-created workload gets the counter too, or the restart would stay owed.
 func (f *finding) restartWith(r *restart) {
-	if r != nil && f.live != nil && restartCountOf(f.live) != r.Count {
-		f.manifest = f.with(r.Count, restartPath...)
+	if r == nil || restartCountOf(f.live) == r.Count {
+		return
+	}
+	f.manifest = f.with(r.Count, restartPath...)
+	if f.live != nil {
 		// No ignore rule may hide that the write is due.
 		f.restart, f.edited = r, true
 	}
+}
+
+// restartToRecord returns the finding's restart. For a workload that is re-created without one,
+// it returns the present counter, since a StatefulSet that lost it would roll the pods that it adopts.
+func (in *intent) restartToRecord(f *finding) *restart {
+	if count := restartCountOf(f.live); f.restart == nil && count != "" && object.RollsPods(f.obj) && in.recreates(f) {
+		return &restart{Count: count}
+	}
+	return f.restart
 }
 
 // withoutRestart returns m with the template's metadata as the host gave it.

@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/keelson-sdk/keelson/apply"
@@ -19,6 +21,15 @@ func (s *scene) previewReplace(documents ...string) apply.Preview {
 	must(s.t, err)
 	equal(s.t, "the previewed action", preview.Objects[0].Action, diff.ActionReplace)
 	return preview
+}
+
+func (s *scene) restartCount(workload string) string {
+	s.t.Helper()
+	return object.String(s.live(workload).Object, "spec", "template", "metadata", "annotations", object.RestartAnnotation)
+}
+
+func readingSettings(workload string) string {
+	return strings.Replace(workload, "containers: [{", "containers: [{envFrom: [{configMapRef: {name: settings}}], ", 1)
 }
 
 func TestFinishedJobThatIsReplacedIsCreatedAgain(t *testing.T) {
@@ -57,4 +68,31 @@ func TestHeldTimeToLiveIsNoReasonToReplaceAJob(t *testing.T) {
 			s.wantField("Job/once", "spec.ttlSecondsAfterFinished", int64(900))
 		})
 	}
+}
+
+func TestReplacedWorkloadOwesNoRestart(t *testing.T) {
+	s := newScene(t)
+	s.RestartOnChange, s.NoWait = true, true
+	web := readingSettings(deployment("web", "app:1", "", syncOptions(forcedReplace)))
+	s.sync(web, configMap("settings", "a: one"))
+	s.SavedPlan = s.previewReplace(web, configMap("settings", "a: two")).SavedPlan
+	s.sync(web, configMap("settings", "a: two"))
+	equal(t, "the restart counter", s.restartCount("Deployment/web"), "1")
+}
+
+func TestRecreatedStatefulSetKeepsItsRestartCounter(t *testing.T) {
+	s := newScene(t)
+	s.RestartOnChange, s.NoWait, s.Policy.RecreateImmutable = true, true, true
+	db := func(service string) string {
+		return readingSettings(builtin("StatefulSet", "db", fmt.Sprintf(`spec: {serviceName: %s, selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: db}]}}}`, service)))
+	}
+	s.sync(db("first"), configMap("settings", "a: one"))
+	s.sync(db("second"), configMap("settings", "a: two"))
+	equal(t, "the counter after a restart that came with a re-creation", s.restartCount("StatefulSet/db"), "1")
+
+	// A template without the counter would roll the pods that the preview promises to keep.
+	s.SavedPlan = s.previewReplace(db("third"), configMap("settings", "a: two")).SavedPlan
+	s.sync(db("third"), configMap("settings", "a: two"))
+	equal(t, "the counter after a re-creation alone", s.restartCount("StatefulSet/db"), "1")
 }
