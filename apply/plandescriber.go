@@ -118,7 +118,8 @@ func (p planDescriber) intendedWrites(ctx context.Context, findings []*finding) 
 	for i, f := range due {
 		var newObject string
 		if f.missing() || recreates[i] {
-			newObject = p.sealManifest(ctx, f.manifest)
+			// The finding's manifest may hold live values, which are gone by the time that the successor is checked.
+			newObject = p.sealManifest(ctx, p.in.desired.byKey[keyOf(f.ref)])
 		} else {
 			err = errors.Join(err, f.effect.Err)
 		}

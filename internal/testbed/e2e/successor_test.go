@@ -96,3 +96,16 @@ func TestRecreatedStatefulSetKeepsItsRestartCounter(t *testing.T) {
 	s.sync(db("third"), configMap("settings", "a: two"))
 	equal(t, "the counter after a re-creation alone", s.restartCount("StatefulSet/db"), "1")
 }
+
+func TestPlanOfAnAdoptionHoldsForAReplacedWorkloadUnderAnAutoscaler(t *testing.T) {
+	s := newScene(t)
+	s.NoWait, s.Policy.Adopt = true, true
+	s.run("kubectl", deployment("web", "app:1", "replicas: 2"), "apply", "--filename=-")
+	documents := []string{
+		deployment("web", "app:2", "", syncOptions(forcedReplace)),
+		builtin("HorizontalPodAutoscaler", "web", "spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"),
+	}
+	s.SavedPlan = s.previewReplace(documents...).SavedPlan
+	s.sync(documents...)
+	equal(t, "the image", s.image("Deployment/web"), "app:2")
+}
