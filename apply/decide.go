@@ -186,6 +186,12 @@ func (in *intent) hasExpired(m *manifest, listed *entry) bool {
 	return listed != nil && listed.Completed && listed.Result != Pruned && (listed.Digest == in.record.sealed(m) || in.sameRendering())
 }
 
+// keepsFinishedJob reports a Job that was done and in place when the run began, and that any drift would
+// replace. The run would delete it and then take it for expired, so drift since then is left to the next sync.
+func (in *intent) keepsFinishedJob(f *finding, listed *entry) bool {
+	return f.live != nil && listed.isPending() && listed.UID == f.live.GetUID() && in.hasExpired(f.manifest, listed) && object.ForcesReplace(f.obj)
+}
+
 // classify returns what is known of one object before it is compared. listed is nil if the inventory lacks it.
 func (in *intent) classify(m *manifest, live *unstructured.Unstructured, listed *entry) finding {
 	if by := object.LeftAloneBy(m.obj, live); by != "" {

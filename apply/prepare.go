@@ -73,7 +73,9 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	if err := p.predictor.noteKept(ctx, p.predictor.hasty, p.in, &f); err != nil {
 		return hooks.Write{}, err
 	}
-	if live != nil && !f.edited && !f.unmarked {
+	if p.in.keepsFinishedJob(&f, listed) {
+		f.drift = diff.Result{Ref: diff.Ref(f.ref), Action: diff.ActionNone}
+	} else if live != nil && !f.edited && !f.unmarked {
 		// After a refusal the object does not count as in place, and the write itself decides.
 		f.drift, _ = p.differ.Diff(context.WithValue(ctx, callerKey{}, p.predictor.hasty), f.compared(p.predictor.fieldManager), live)
 		if apierr.IsCutOff(f.drift.Err) {

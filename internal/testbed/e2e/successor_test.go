@@ -109,3 +109,22 @@ func TestPlanOfAnAdoptionHoldsForAReplacedWorkloadUnderAnAutoscaler(t *testing.T
 	s.sync(documents...)
 	equal(t, "the image", s.image("Deployment/web"), "app:2")
 }
+
+func TestFinishedJobThatDriftsDuringARunIsLeftForTheNextSync(t *testing.T) {
+	s := newScene(t)
+	once := job("once", "app:1", "ttlSecondsAfterFinished: 900", syncOptions(forcedReplace))
+	s.sync(once)
+	uid := s.live("Job/once").GetUID()
+
+	documents := []string{once, job("migrate", "app:1", "", hook("pre-upgrade"))}
+	upgrade := s.with(documents...)
+	upgrade.OnEvent = func(event hooks.Event) {
+		if event.Type == hooks.EventHookSucceeded {
+			s.patch("Job/once", "person", `{"spec": {"ttlSecondsAfterFinished": 5000}}`)
+		}
+	}
+	_, err := s.engine().Sync(s.context(), upgrade)
+	must(t, err)
+	equal(t, "the Job's UID", s.live("Job/once").GetUID(), uid)
+	s.previewReplace(documents...)
+}
