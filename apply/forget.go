@@ -8,7 +8,7 @@ import (
 // Forget deletes the release's record, even a damaged one, and its history. It leaves the
 // objects as they are. A release of the same name takes them up again; any
 // other must adopt them. It never waits for a run: one that is under way
-// stops at its next save, and deletes nothing.
+// stops at its next save, and leaves what it has created.
 func (e *Engine) Forget(ctx context.Context, release Release) error {
 	s, err := e.open(release, stepping)
 	if err != nil {
