@@ -115,7 +115,7 @@ func checkDiff(in *intent, m *manifest, err error, hookGoesFirst bool) error {
 	refused := errors.As(err, &misfit) || apierr.IsSchemaRefusal(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err)
 	if !refused {
 		// A webhook's or a quota's answer may depend on what the run writes first.
-		if _, answered := apierr.Status(err); (answered || m.unserved != nil) && !apierr.IsCutOff(err) {
+		if _, answered := apierr.Status(err); answered && !apierr.IsUnjudged(err) || m.unserved != nil && !apierr.IsCutOff(err) {
 			return nil
 		}
 		return err
@@ -141,7 +141,7 @@ func checkSuccessor(f *finding) error {
 	switch {
 	case err == nil || apierr.MeetsOnlyItsPredecessor(err):
 		return nil
-	case apierr.IsCutOff(err):
+	case apierr.IsUnjudged(err):
 		return fmt.Errorf("checking whether %s can be re-created: %w", f.ref, err)
 	}
 	why := strings.ReplaceAll(err.Error(), object.TrialName(f.obj), f.ref.Name)
@@ -167,6 +167,9 @@ func rightsToTry(in *intent, findings []*finding) (tried []*finding) {
 // checkRights finds a write that RBAC forbids, so that no migration runs for a release that cannot be applied.
 func checkRights(f *finding) error {
 	err := f.rightsErr
+	if apierr.IsUnjudged(err) {
+		return fmt.Errorf("checking the right to write %s: %w", f.ref, err)
+	}
 	if apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "cannot patch resource") || strings.Contains(err.Error(), "cannot create resource")) {
 		return &refusal{&hooks.Diagnosis{Object: f.ref, Reason: hooks.ReasonForbidden, Message: err.Error(), Remedy: "Grant that right."}, err}
 	}

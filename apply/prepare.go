@@ -78,7 +78,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	} else if live != nil && !f.edited && !f.unmarked {
 		// After a refusal the object does not count as in place, and the write itself decides.
 		f.drift, _ = p.differ.Diff(context.WithValue(ctx, callerKey{}, p.predictor.hasty), f.compared(p.predictor.fieldManager), live)
-		if apierr.IsCutOff(f.drift.Err) {
+		if apierr.IsUnjudged(f.drift.Err) {
 			return hooks.Write{}, f.drift.Err
 		}
 	}

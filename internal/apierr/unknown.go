@@ -83,6 +83,15 @@ func IsPassing(err error) bool {
 // reached, or did not accept the credential. Others may concern one kind or webhook.
 func IsCutOff(err error) bool { return IsUnreachable(err) || apierrors.IsUnauthorized(err) }
 
+// IsUnjudged reports a passing error from before anyone looked at the request: the call was
+// cut off, or the server was too busy. Other passing errors may come from a webhook, and last until it is mended.
+func IsUnjudged(err error) bool {
+	status, _ := Status(err)
+	isBusy := apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServerTimeout(err) ||
+		status.Code == http.StatusInternalServerError && containsAny(status.Message, "etcdserver: ")
+	return IsCutOff(err) || isBusy && !IsWebhookUnreachable(err) && !containsAny(status.Message, denialWording...)
+}
+
 // IsUnreachable reports that no answer of the API server arrived.
 func IsUnreachable(err error) bool { return errors.As(err, &Unanswered{}) || IsDisconnected(err) }
 
