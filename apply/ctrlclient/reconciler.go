@@ -97,7 +97,7 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	if err != nil || r.Client == nil || r.Engine == nil {
 		return reconcile.Result{}, cmp.Or(err, errors.New("a ctrlclient.Reconciler needs a Client and an Engine; call SetupWithManager"))
 	}
-	if err := r.Client.Get(ctx, req.NamespacedName, resource); apierrors.IsNotFound(err) {
+	if err := r.Client.Get(ctx, req.NamespacedName, resource); isGone(err) {
 		return reconcile.Result{}, r.Source.Forget(ctx, req)
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -113,7 +113,7 @@ func (r *Reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	report, next, err := r.step(ctx, req, resource, isGoing)
 	isDeleted, isStuck := err == nil && report.Outcome == hooks.Succeeded, err != nil || report.Failure != nil && report.Outcome != ""
 	if isGoing && (isDeleted || isStuck && r.givesUp(ctx, resource, report, err)) {
-		return reconcile.Result{}, client.IgnoreNotFound(r.editFinalizers(ctx, resource, controllerutil.RemoveFinalizer))
+		return reconcile.Result{}, unlessGone(r.editFinalizers(ctx, resource, controllerutil.RemoveFinalizer))
 	}
 	if err = errors.Join(err, r.showStatus(ctx, resource, report, err)); err != nil {
 		return reconcile.Result{}, err
@@ -173,7 +173,7 @@ func (r *Reconciler[T]) showStatus(ctx context.Context, resource T, report apply
 	if report.SetConditions(&status.Conditions, status.ObservedGeneration, stepErr); equality.Semantic.DeepEqual(r.Status(before), status) {
 		return nil
 	}
-	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, resource, client.MergeFrom(before)))
+	return unlessGone(r.Client.Status().Patch(ctx, resource, client.MergeFrom(before)))
 }
 
 func (r *Reconciler[T]) editFinalizers(ctx context.Context, resource T, edit func(client.Object, string) bool) error {
@@ -182,4 +182,16 @@ func (r *Reconciler[T]) editFinalizers(ctx context.Context, resource T, edit fun
 		return nil
 	}
 	return r.Client.Patch(ctx, resource, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// isGone does not believe a gateway's 404, after which nothing would reconcile the resource again.
+func isGone(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+func unlessGone(err error) error {
+	if isGone(err) {
+		return nil
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package ctrlclient_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -143,5 +144,26 @@ func TestAnIncompleteReconcilerIsAnError(t *testing.T) {
 	var empty ctrlclient.Reconciler[*Site]
 	if _, err := empty.Reconcile(t.Context(), ctrl.Request{}); err == nil || !strings.Contains(err.Error(), "a Release and a Status") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// pageForPatches is a client whose patches meet a gateway's 404.
+type pageForPatches struct{ client.Client }
+
+func (pageForPatches) Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error {
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, "patch", schema.GroupResource{}, "", "<html></html>", 0, true)
+}
+
+func TestAGatewaysPageDoesNotLeaveTheFinalizerBehind(t *testing.T) {
+	r := newSiteRig(t, func(*apply.Release) error { return nil })
+	r.settle()
+	must(t, r.Client.Delete(t.Context(), r.site))
+	r.Client = pageForPatches{r.Client}
+	for range 5 {
+		result, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(r.site)})
+		if err == nil && result.IsZero() {
+			t.Fatal("the resource still has its finalizer, and will not be reconciled again")
+		}
+		r.cluster.Advance(result.RequeueAfter)
 	}
 }

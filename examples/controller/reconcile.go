@@ -91,7 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		r.reporter.warn(bundle, reasonBlocked, err.Error())
 	}
 	if !equality.Semantic.DeepEqual(before.Status, bundle.Status) {
-		err = errors.Join(err, client.IgnoreNotFound(r.own.Status().Patch(ctx, bundle, client.MergeFrom(before))))
+		err = errors.Join(err, unlessGone(r.own.Status().Patch(ctx, bundle, client.MergeFrom(before))))
 	}
 	if err != nil {
 		return ctrl.Result{}, err
@@ -181,7 +181,7 @@ func (r *reconciler) finalize(ctx context.Context, bundle *Bundle) (time.Duratio
 		}
 		r.reporter.warn(bundle, reasonAbandoned, err.Error())
 	}
-	return 0, client.IgnoreNotFound(r.editFinalizers(ctx, bundle, controllerutil.RemoveFinalizer))
+	return 0, unlessGone(r.editFinalizers(ctx, bundle, controllerutil.RemoveFinalizer))
 }
 
 // namespaceIsGoing reports that waiting would hold the namespace for ever: it
@@ -215,4 +215,12 @@ func (r *reconciler) editFinalizers(ctx context.Context, bundle *Bundle, edit fu
 // intervalOf spreads out the Bundles that a restart brought into step.
 func intervalOf(bundle *Bundle) time.Duration {
 	return wait.Jitter(time.Duration(bundle.Spec.IntervalSeconds)*time.Second, 0.1)
+}
+
+// unlessGone does not believe a gateway's 404, after which nothing would reconcile the Bundle again.
+func unlessGone(err error) error {
+	if apierrors.IsUnexpectedServerError(err) {
+		return err
+	}
+	return client.IgnoreNotFound(err)
 }
