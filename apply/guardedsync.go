@@ -38,13 +38,26 @@ func (g *guardedSync) runToEnd(ctx context.Context) (Report, error) {
 	}
 	rollback, err := blankReport(&g.release), error(nil)
 	if note.Refusal == nil {
-		rollback, err = g.engine.block(ctx, forRollback(g.release), nextAfter(note))
+		rollback, err = g.rollBack(ctx, note)
 		err = g.saveRefusal(ctx, note, rollback, err)
 	}
 	if errors.Is(err, ErrSuperseded) {
 		rollback.Outcome = hooks.Superseded
 	}
 	return note.report(rollback), note.causes(err)
+}
+
+// rollBack knows that the server has answered, so that a broken connection is retried and not taken for a wrong address.
+func (g *guardedSync) rollBack(ctx context.Context, note *setback) (Report, error) {
+	s, err := g.engine.open(forRollback(g.release), blocking)
+	if err == nil {
+		s.gateway.Follow(g.forward.gateway)
+		err = s.keeper.load(ctx)
+	}
+	if err != nil {
+		return blankReport(&g.release), err
+	}
+	return driveToEnd(ctx, s, nextAfter(note))
 }
 
 // preview shows the rollback, or the repair of the good revision, for as long as a sync would do that instead.

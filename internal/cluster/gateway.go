@@ -55,6 +55,11 @@ func (g *Gateway) WithoutWaiting() *Gateway {
 	return &Gateway{client: g.client, opts: opts, contact: g.contact, retrier: newRetrier(opts)}
 }
 
+// Follow has g go on from what an earlier gateway has learned of the server. Call it before g is used.
+func (g *Gateway) Follow(earlier *Gateway) {
+	g.contact.outage, g.contact.accepted = earlier.contact.state()
+}
+
 // Outage returns what a later gateway should know.
 func (g *Gateway) Outage() Outage {
 	outage, _ := g.contact.state()
