@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/pods"
 )
@@ -29,6 +30,15 @@ func readWorkload(r *reader, live *unstructured.Unstructured, shared bool) (_ po
 		found, err = reads.selected("v1", "Pod")
 	}
 	return pods.Workload{Object: live, Pods: found, Source: reads}, err
+}
+
+// podsUnread is the clause that keeps a diagnosis made in an outage from passing for the whole
+// story. It is empty after a refusal, since an account need not have the right to read pods.
+func podsUnread(err error) string {
+	if !apierr.IsPassing(err) {
+		return ""
+	}
+	return "its pods could not be read: " + err.Error()
 }
 
 func (p podReads) selected(apiVersion, kind string) ([]*unstructured.Unstructured, error) {

@@ -43,8 +43,9 @@ func (t concludeTask) addEvidence(r *reader, why *Diagnosis) string {
 	if trouble := t.ended.trouble; trouble != nil && trouble.Container != "" {
 		return testimonyOf(r, t.run, trouble.Pod).addTo(why, trouble.Container, trouble.Exit)
 	}
-	pod := lastPod(r)
+	pod, err := lastPod(r)
 	if pod == nil {
+		why.Message = joinClauses(why.Message, podsUnread(err))
 		return ""
 	}
 	said := testimonyOf(r, t.run, pod)
@@ -59,7 +60,7 @@ func (t concludeTask) logsOnSuccess(r *reader) (logs string) {
 	if !r.hook.Cursor.Hook.LogOnSuccess {
 		return ""
 	}
-	pod := lastPod(r)
+	pod, _ := lastPod(r)
 	if pod == nil {
 		return ""
 	}
@@ -71,17 +72,18 @@ func (t concludeTask) logsOnSuccess(r *reader) (logs string) {
 }
 
 // lastPod returns nil for a supporting hook, and for one that was never created.
-func lastPod(r *reader) *unstructured.Unstructured {
+func lastPod(r *reader) (*unstructured.Unstructured, error) {
 	h := &r.hook
 	if !h.isWorkload() || h.UID == "" {
-		return nil
+		return nil, nil
 	}
 	if !h.Object.key().IsPod() {
-		listed, _ := r.listPods(h)
-		return pods.Witness(listed, h.UID, h.Status == HookSucceeded)
+		listed, err := r.listPods(h)
+		return pods.Witness(listed, h.UID, h.Status == HookSucceeded), err
 	}
-	if pod, _ := r.get(h.Object); pod != nil && pod.GetUID() == h.UID {
-		return pod
+	pod, read := r.get(h.Object)
+	if pod == nil || pod.GetUID() != h.UID {
+		return nil, read.cause
 	}
-	return nil
+	return pod, nil
 }

@@ -25,6 +25,7 @@ func (t diagnoseTask) decide(r *reader) result {
 	if res.trouble == nil {
 		workload, err := readWorkload(r, res.live, t.many)
 		if err != nil {
+			res.why.Message = joinClauses(res.why.Message, podsUnread(err))
 			return res
 		}
 		// An explanation that only stood from an earlier step gives way to what is seen now.
