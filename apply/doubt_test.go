@@ -2,7 +2,12 @@ package apply_test
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -39,4 +44,88 @@ func TestStepBeginsNoRunWithoutItsDryRuns(t *testing.T) {
 			w.wantStepToStop(invalid, applytest.Fault{Verb: applytest.DryRun, Err: answer})
 		})
 	}
+}
+
+func TestDoubtAboutAClaimPrunesNothingEarly(t *testing.T) {
+	w := newWorld(t)
+	mounting := func(name string) apply.Release {
+		manifest := strings.Replace(web("app:1", 1), "containers:", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], containers:", 1)
+		return pruning(w.release(strings.ReplaceAll(manifest, "web", name)))
+	}
+	w.must(w.Put("admin", parse(inNamespace("shop", strings.Replace(claim("data"), "ReadWriteOnce", "ReadWriteMany", 1)))...))
+	w.sync(mounting("old"))
+	fault := applytest.Fault{Verb: applytest.Get, Kind: "PersistentVolumeClaim", Err: apierrors.NewUnauthorized("expired"), Times: 2}
+	w.wantStepToStop(mounting("new"), fault)
+	w.Fail(fault)
+	w.sync(mounting("new"))
+	w.wantList("writes", w.objectWrites(), "apply Deployment shop/new", "delete Deployment shop/old")
+}
+
+func TestDoubtAboutAPruneIsNotPlannedOn(t *testing.T) {
+	w := newWorld(t)
+	w.sync(w.release(config("a", "1"), config("b", "1", keep)))
+	release := pruning(w.release(config("a", "1")))
+	w.sync(release)
+	fault := applytest.Fault{Verb: applytest.Get, Name: "b", Err: apierrors.NewUnauthorized("expired"), Times: 2}
+	w.wantStepToStop(release, fault)
+	w.Fail(fault)
+	if report := w.sync(release); !report.UpToDate {
+		t.Errorf("the report is %s, with the writes %v", report, w.Writes())
+	}
+}
+
+func TestDoubtAboutACRDIsNoMissingController(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.Put("admin", parse(widgetCRD("v1"))...))
+	w.Fail(applytest.Fault{Kind: "CustomResourceDefinition", Times: 2})
+	if report := w.sync(w.release(widget("v1", "a"))); len(report.Warnings) > 0 {
+		t.Errorf("the warnings are %v", report.Warnings)
+	}
+}
+
+func TestAdoptionSaysThatHelmsRecordsWentUnread(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.Put("helm", parse(inNamespace("shop", config("a", "1")))...))
+	release := w.release(config("a", "1"))
+	release.Policy.Adopt = true
+	w.Fail(applytest.Fault{Verb: applytest.List, Kind: "Secret", Err: gatewayPage(502)})
+	if report := w.sync(release); !strings.Contains(fmt.Sprint(report.Warnings), "HTTP 502") {
+		t.Errorf("the warnings are %v", report.Warnings)
+	}
+}
+
+func TestDiagnosesSayThatPodsWentUnread(t *testing.T) {
+	w := newWorld(t)
+	w.Script("Deployment", "web", applytest.Behavior{Stuck: applytest.CrashLoops})
+	w.Script("Job", "check", applytest.Behavior{ExitCode: 1, Takes: time.Minute})
+	w.Schedule(30*time.Second, func() { w.Fail(applytest.Fault{Verb: applytest.List, Kind: "Pod", Err: gatewayPage(502)}) })
+	release := w.release(web("app:1", 1), job("check", "app:1", helmHook("post-install")))
+	release.NoWait = true
+	_, err := w.try(release)
+	w.wantReason(err, hooks.ReasonHookFailed, "its pods could not be read", "HTTP 502")
+	report, err := w.engine.Status(t.Context(), release)
+	if err != nil || !strings.Contains(fmt.Sprint(report.Unhealthy), "its pods could not be read") {
+		t.Errorf("the status gave %v and %v", report.Unhealthy, err)
+	}
+}
+
+func TestRollbackAfterAFailureOutlastsABrokenConnection(t *testing.T) {
+	w := newWorld(t)
+	good, bad := w.release(config("a", "1")), w.release(config("a", "2"), job("check", "app:1", helmHook("post-upgrade")))
+	good.History = apply.HistoryPolicy{Keep: 2, RollbackOnFailure: true}
+	bad.History = good.History
+	w.sync(good)
+	w.Script("Job", "check", applytest.Behavior{ExitCode: 1})
+	var once sync.Once
+	bad.OnEvent = func(event hooks.Event) {
+		if event.Type == hooks.EventRunEnded {
+			once.Do(func() {
+				w.Fail(applytest.Fault{Verb: applytest.Get, Name: recordName, Err: io.ErrUnexpectedEOF, Times: 2})
+			})
+		}
+	}
+	if _, err := w.try(bad); errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("the sync gave %v", err)
+	}
+	w.wantField(coreRef("ConfigMap", "a"), "1", "data", "value")
 }

@@ -15,6 +15,7 @@ import (
 
 	manifests "github.com/keelson-sdk/keelson/apply/manifest"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/deployers"
 	"github.com/keelson-sdk/keelson/internal/object"
@@ -32,9 +33,15 @@ type estateFinder struct {
 func (e estateFinder) survey(ctx context.Context, seen *survey) error {
 	in, release := e.in, e.in.release
 	if release.AdoptFrom == "" && in.adopts(seen.findings) {
-		// Adoption needs no right to read Helm's records, so a failure only costs the warning.
-		found, _ := e.helmEstate(ctx, release.Namespace, release.Name, deployers.OfHelm(release.Namespace, release.Name))
+		// Adoption needs no right to read Helm's records, so a refusal only costs the warning.
+		found, err := e.helmEstate(ctx, release.Namespace, release.Name, deployers.OfHelm(release.Namespace, release.Name))
 		seen.warnings = leftBehindByHelm(release, found.objects)
+		if apierr.IsPassing(err) {
+			seen.warnings = append(seen.warnings, hooks.Diagnosis{
+				Reason: hooks.ReasonNotChecked, Remedy: fmt.Sprintf("If there is one, adopt from helm:%s.", release.Name),
+				Message: fmt.Sprintf("a Helm release %s may have objects that the manifests lack, which could not be checked: %v", release.Name, err),
+			})
+		}
 	}
 	if release.AdoptFrom == "" || release.AdoptFrom == in.record.Predecessor {
 		return nil

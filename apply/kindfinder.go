@@ -7,16 +7,14 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
-// kindFinder asks the cluster about kinds: whether and in which version it serves them, and what their CRDs say.
+// kindFinder asks the cluster whether and in which version it serves them.
 type kindFinder struct {
 	// gateway repeats a call if the session may wait. hasty never does.
 	gateway, hasty *cluster.Gateway
@@ -93,24 +91,4 @@ func (k kindFinder) readdress(ctx context.Context, entries []*entry) error {
 		}
 	}
 	return nil
-}
-
-// outsideCRDs returns, for custom kinds whose CRD is not in the release, as
-// much of it as tells whether they ever have a status. Unreadable ones are left out.
-func (k kindFinder) outsideCRDs(ctx context.Context, in *intent) (outlines []*unstructured.Unstructured) {
-	asked := map[schema.GroupKind]bool{}
-	for _, m := range in.desired.ordinary {
-		gvk := m.kind
-		mapping := in.desired.kinds.served[gvk]
-		if mapping == nil || asked[gvk.GroupKind()] || in.desired.kinds.crds[gvk.GroupKind()] != nil {
-			continue
-		}
-		if asked[gvk.GroupKind()] = true; in.health.Check(m.obj).Reason != health.ReasonNoStatus {
-			continue
-		}
-		if crd, _ := k.hasty.Get(ctx, cluster.CRDOf(mapping.Resource.GroupResource())); crd != nil {
-			outlines = append(outlines, outlineOf(crd))
-		}
-	}
-	return outlines
 }

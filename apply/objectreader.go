@@ -32,6 +32,16 @@ func (r objectReader) read(ctx context.Context, ref hooks.Ref) (*unstructured.Un
 	return live, readError(ref, err)
 }
 
+// readOptional is read for an object that a sync can do without, so that it needs no right
+// to it. It returns nil if the server refuses, and an error only if the answer is not known.
+func (r objectReader) readOptional(ctx context.Context, ref hooks.Ref) (*unstructured.Unstructured, error) {
+	live, err := r.read(ctx, ref)
+	if apierr.IsPassing(err) {
+		return nil, err
+	}
+	return live, ctx.Err()
+}
+
 // readError names the object in an error. It returns nil if the kind is not served, since the object is then absent.
 func readError(ref hooks.Ref, err error) error {
 	if err == nil || meta.IsNoMatchError(err) {

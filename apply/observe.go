@@ -5,7 +5,13 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/apierr"
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -29,8 +35,8 @@ func (o *observer) survey(ctx context.Context, in *intent, machine hooks.Machine
 	if seen.removed, err = o.surveyRemoved(ctx, in, machine); err != nil {
 		return seen, err
 	}
-	if seen.contests = o.findContests(ctx, in, seen); !in.isRepair() {
-		return seen, nil
+	if seen.contests, err = o.findContests(ctx, in, seen); err != nil || !in.isRepair() {
+		return seen, err
 	}
 	staying := in.record.stayingHooks(in.desired)
 	lives, errs := o.reader.readAll(ctx, in, staying)
@@ -48,12 +54,48 @@ func (o *observer) surveyRemoved(ctx context.Context, in *intent, machine hooks.
 	if err != nil || len(removed) == 0 {
 		return nil, err
 	}
-	verdicts, err := machine.PreviewPruneTargets(ctx, liveTargets(in.release, removed), in.desired.objects)
+	verdicts, err := o.previewPrunes(ctx, in, machine, removed)
 	index := in.record.index()
 	if err == nil && slices.ContainsFunc(verdicts, func(v hooks.PruneVerdict) bool { return v.Err != nil || hasNewUID(v, index[keyOf(v.Object)]) }) {
 		if err = o.reader.learnRestoredUIDs(ctx, in); err == nil {
-			verdicts, err = machine.PreviewPruneTargets(ctx, liveTargets(in.release, removed), in.desired.objects)
+			verdicts, err = o.previewPrunes(ctx, in, machine, removed)
 		}
 	}
 	return judgeRemoved(in.release, removed, verdicts), err
+}
+
+// previewPrunes waits for the server, since the plan depends on what is pruned. A kind that is broken is left to fail its own prune.
+func (o *observer) previewPrunes(ctx context.Context, in *intent, machine hooks.Machine, removed []*entry) (verdicts []hooks.PruneVerdict, err error) {
+	err = o.reader.gateway.Try(ctx, func() (err error) {
+		verdicts, err = machine.PreviewPruneTargets(ctx, liveTargets(in.release, removed), in.desired.objects)
+		for _, verdict := range verdicts {
+			if in.release.Prune && apierr.IsCutOff(verdict.Err) {
+				return readError(verdict.Object, verdict.Err)
+			}
+		}
+		return err
+	})
+	return verdicts, err
+}
+
+// outsideCRDs returns, for custom kinds whose CRD is not in the release, as
+// much of it as tells whether they ever have a status. Those that may not be read are left out.
+func (o *observer) outsideCRDs(ctx context.Context, in *intent) (outlines []*unstructured.Unstructured, _ error) {
+	asked := map[schema.GroupKind]bool{}
+	for _, m := range in.desired.ordinary {
+		gvk := m.kind
+		mapping := in.desired.kinds.served[gvk]
+		if mapping == nil || asked[gvk.GroupKind()] || in.desired.kinds.crds[gvk.GroupKind()] != nil {
+			continue
+		}
+		if asked[gvk.GroupKind()] = true; in.health.Check(m.obj).Reason != health.ReasonNoStatus {
+			continue
+		}
+		if crd, err := o.reader.readOptional(ctx, cluster.CRDOf(mapping.Resource.GroupResource())); err != nil {
+			return nil, err
+		} else if crd != nil {
+			outlines = append(outlines, outlineOf(crd))
+		}
+	}
+	return outlines, nil
 }

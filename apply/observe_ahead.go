@@ -14,16 +14,19 @@ import (
 
 // This part of the observer gathers what depends on how the release's objects bear on each other.
 
-// findContests leaves out the claims that several nodes can mount. One that cannot be read counts as exclusive.
-func (o *observer) findContests(ctx context.Context, in *intent, seen survey) []contest {
-	isShared := map[object.Key]bool{{}: false}
-	return slices.DeleteFunc(contestsIn(in, seen), func(c contest) bool {
+// findContests leaves out the claims that several nodes can mount. One that may not be read counts as exclusive.
+func (o *observer) findContests(ctx context.Context, in *intent, seen survey) ([]contest, error) {
+	contests, isShared := contestsIn(in, seen), map[object.Key]bool{{}: false}
+	for _, c := range contests {
 		if _, known := isShared[c.Claim]; !known {
-			claim, _ := o.reader.hasty.Find(ctx, hooks.Ref{APIVersion: "v1", Kind: c.Claim.Kind, Namespace: c.Claim.Namespace, Name: c.Claim.Name})
+			claim, err := o.reader.readOptional(ctx, hooks.Ref{APIVersion: "v1", Kind: c.Claim.Kind, Namespace: c.Claim.Namespace, Name: c.Claim.Name})
+			if err != nil {
+				return nil, err
+			}
 			isShared[c.Claim] = refs.IsSharedClaim(claim)
 		}
-		return isShared[c.Claim]
-	})
+	}
+	return slices.DeleteFunc(contests, func(c contest) bool { return isShared[c.Claim] }), nil
 }
 
 // compareRestarts finds the workloads whose pods are to be rolled, and compares them anew with the restart included.
@@ -36,10 +39,13 @@ func (o *observer) compareRestarts(ctx context.Context, in *intent, findings []*
 }
 
 // seeAhead sets aside the refusals of dry runs that the sync itself is expected to end.
-func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
+func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) (err error) {
 	for _, r := range refusalsAhead(d) {
 		if name := apierr.DenyingPolicy(r.effect.Err); name != "" && len(r.before) > 0 {
-			r.policy, _ = o.reader.hasty.Find(ctx, hooks.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: name})
+			policy := hooks.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: name}
+			if r.policy, err = o.reader.readOptional(ctx, policy); err != nil {
+				return err
+			}
 		}
 		cure, found := r.cure(d)
 		if r.refusalMayEnd = r.mayEnd(); !found {
@@ -50,19 +56,19 @@ func (o *observer) seeAhead(ctx context.Context, in *intent, d *decision) {
 		r.effect.Fallback = diff.FallbackEarlierWrite
 		r.effect.Notes = append(slices.Clip(r.effect.Notes), diff.Note{Reason: diff.NoteFallback, Message: message})
 	}
+	return nil
 }
 
 // checkAhead gathers what [preflight] needs beyond the survey, now that the plan is known.
 func (o *observer) checkAhead(ctx context.Context, in *intent, d *decision) {
 	for _, f := range d.findings {
 		if triesSuccessor(in, f) {
-			successor := object.With(o.predictor.asNew(ctx, in, f.obj), object.TrialName(f.obj), "metadata", "name")
-			f.successorErr = o.predictor.dryRun(ctx, successor)
+			f.successorErr = o.predictor.dryRunAsNew(ctx, in, object.With(f.obj, object.TrialName(f.obj), "metadata", "name"))
 		}
 	}
 	if !o.predictor.inspects {
 		for _, f := range rightsToTry(in, d.findings) {
-			f.rightsErr = o.predictor.dryRun(ctx, o.predictor.asNew(ctx, in, f.obj))
+			f.rightsErr = o.predictor.dryRunAsNew(ctx, in, f.obj)
 		}
 	}
 	// Hooks get no dry run, which would meet the leftovers that the run replaces.

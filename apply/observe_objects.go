@@ -37,7 +37,7 @@ func (o *observer) readFindings(ctx context.Context, in *intent, manifests []*ma
 	parallel.Each(len(findings), o.reader.concurrency, func(i int) {
 		if f := findings[i]; f.readErr == nil {
 			*f = in.classify(f.manifest, f.live, index[keyOf(f.ref)])
-			f.readErr = o.predictor.noteKept(ctx, o.reader.gateway, in, f)
+			f.readErr = o.predictor.noteKept(ctx, in, f)
 		}
 	})
 	return findings

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -88,8 +89,11 @@ func (p *predictor) findDrift(ctx context.Context, in *intent, findings []*findi
 			continue
 		}
 		planned, _, err := decideWrite(ctx, in, f, p, nil)
+		if apierr.IsUnjudged(err) {
+			f.drift = diff.Result{Ref: diff.Ref(f.ref), Action: diff.ActionUnknown, Err: fmt.Errorf("%s: %w", f.ref, err)}
+		}
 		if err != nil {
-			// The ignore rules are faulty, and the drift already holds that error.
+			// Any other error is that of faulty ignore rules, and the drift already holds it.
 			continue
 		}
 		f.planned = planned
@@ -147,9 +151,20 @@ func (p *predictor) diffAll(ctx context.Context, pending []comparison) {
 	}
 }
 
-func (p *predictor) dryRun(ctx context.Context, obj *unstructured.Unstructured) error {
-	_, err := p.gateway.DryRun(ctx, obj)
-	return redact.From(obj).Error(err)
+// dryRunAsNew tries the write that would create an object from its manifest.
+func (p *predictor) dryRunAsNew(ctx context.Context, in *intent, manifest *unstructured.Unstructured) error {
+	obj, err := p.asNew(ctx, in, manifest)
+	if err == nil {
+		_, err = p.gateway.DryRun(ctx, obj)
+	}
+	return redact.From(manifest).Error(err)
+}
+
+// withoutWaiting returns a predictor for use within a run, whose machine makes the retries.
+func (p *predictor) withoutWaiting() *predictor {
+	hasty := *p
+	hasty.gateway = p.hasty
+	return &hasty
 }
 
 // compareLocally compares the findings anew, with no dry run.

@@ -36,10 +36,10 @@ type schemas struct {
 }
 
 // of looks where the differ does: among the built-in kinds, the release's CRDs and the cluster's schemas. live may be nil.
-func (s *schemas) of(ctx context.Context, in *intent, manifest, live *unstructured.Unstructured) *schema.Kind {
+func (s *schemas) of(ctx context.Context, gateway *cluster.Gateway, in *intent, manifest, live *unstructured.Unstructured) (*schema.Kind, error) {
 	gvk := manifest.GroupVersionKind()
 	if kind := schema.Builtin(gvk); kind != nil {
-		return kind
+		return kind, nil
 	}
 	var content map[string]any
 	if live != nil {
@@ -51,9 +51,10 @@ func (s *schemas) of(ctx context.Context, in *intent, manifest, live *unstructur
 		var kinds []*schema.Kind
 		if crd != nil {
 			kinds = schema.FromCRD(crd.Object)
-		} else if s.source != nil {
+		} else if document, err := s.document(ctx, gateway, gvk.GroupVersion()); err != nil {
+			return nil, err
+		} else {
 			// Without a schema the manifest is sent as it is, and the server is the judge.
-			document, _ := s.source.OpenAPI(ctx, gvk.GroupVersion())
 			kinds, _ = schema.FromOpenAPI(document, gvk.GroupVersion())
 		}
 		if s.found == nil {
@@ -64,13 +65,25 @@ func (s *schemas) of(ctx context.Context, in *intent, manifest, live *unstructur
 		}
 	}
 	if kind := s.found[gvk]; kind != nil {
-		return kind
+		return kind, nil
 	}
-	return schema.Guess(gvk, content)
+	return schema.Guess(gvk, content), nil
+}
+
+// document returns the cluster's OpenAPI document, or nil if the server publishes none.
+func (s *schemas) document(ctx context.Context, gateway *cluster.Gateway, gv kschema.GroupVersion) (document []byte, err error) {
+	if s.source == nil {
+		return nil, nil
+	}
+	err = gateway.Try(ctx, func() (err error) {
+		document, err = s.source.OpenAPI(ctx, gv)
+		return apierr.SchemaOutage(err)
+	})
+	return document, err
 }
 
 // noteKept completes a finding before it is compared or written.
-func (p *predictor) noteKept(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (err error) {
+func (p *predictor) noteKept(ctx context.Context, in *intent, f *finding) (err error) {
 	if f.live == nil || f.leftAlone {
 		return nil
 	}
@@ -78,7 +91,7 @@ func (p *predictor) noteKept(ctx context.Context, gateway *cluster.Gateway, in *
 	autoscaler, isTarget := in.desired.autoscalers[keyOf(f.ref)]
 	f.crd = in.desired.kinds.crds[gvk.GroupKind()]
 	if f.crd == nil && object.IsCustomGroup(gvk.Group) && (isTarget || differsUnderARule(ctx, in.release.Ignore, f)) {
-		if f.crd, err = p.outsideCRD(ctx, gateway, in, f); err != nil {
+		if f.crd, err = p.outsideCRD(ctx, in, f); err != nil {
 			return err
 		}
 	}
@@ -103,16 +116,16 @@ func differsUnderARule(ctx context.Context, rules *normalize.Rules, f *finding) 
 
 // outsideCRD reads the CRD of f's kind, and returns nil if there is none. Without the
 // right to read it, the schema that the server publishes to everyone stands in.
-func (p *predictor) outsideCRD(ctx context.Context, gateway *cluster.Gateway, in *intent, f *finding) (*unstructured.Unstructured, error) {
+func (p *predictor) outsideCRD(ctx context.Context, in *intent, f *finding) (*unstructured.Unstructured, error) {
 	gvk := f.kind
 	known, wasRead := p.crds.Load(gvk)
 	mapping := in.desired.kinds.served[gvk]
 	if crd, _ := known.(*unstructured.Unstructured); wasRead || mapping == nil {
 		return crd, nil
 	}
-	crd, err := gateway.Find(ctx, cluster.CRDOf(mapping.Resource.GroupResource()))
+	crd, err := p.gateway.Find(ctx, cluster.CRDOf(mapping.Resource.GroupResource()))
 	if apierrors.IsForbidden(err) {
-		err = gateway.Try(ctx, func() (err error) {
+		err = p.gateway.Try(ctx, func() (err error) {
 			crd, err = p.schemas.asCRD(ctx, gvk)
 			return err
 		})
@@ -139,9 +152,13 @@ func (s *schemas) asCRD(ctx context.Context, gvk kschema.GroupVersionKind) (crd 
 }
 
 // asNew returns a manifest as it is sent to create an object.
-func (p *predictor) asNew(ctx context.Context, in *intent, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	tidied, _ := write.Tidy(p.schemas.of(ctx, in, manifest, nil), manifest.Object)
-	return &unstructured.Unstructured{Object: tidied}
+func (p *predictor) asNew(ctx context.Context, in *intent, manifest *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	kind, err := p.schemas.of(ctx, p.gateway, in, manifest, nil)
+	if err != nil {
+		return nil, err
+	}
+	tidied, _ := write.Tidy(kind, manifest.Object)
+	return &unstructured.Unstructured{Object: tidied}, nil
 }
 
 // coveredIn returns [write.Apply].Covered for obj, given the other side of its comparison or nil. A rule that fails counts as covering.
@@ -158,7 +175,7 @@ func coveredIn(ctx context.Context, in *intent, obj, other *unstructured.Unstruc
 // staleVersions returns the API versions in live's managedFields that would make
 // the server refuse the apply: those that are no longer served, or all of them
 // if the object has a field that one lacks.
-func (p *predictor) staleVersions(ctx context.Context, in *intent, f *finding) []string {
+func (p *predictor) staleVersions(ctx context.Context, in *intent, f *finding) ([]string, error) {
 	others := write.OtherVersions(f.live)
 	retired := slices.DeleteFunc(slices.Clone(others), func(apiVersion string) bool {
 		_, err := p.hasty.Map(ctx, kschema.FromAPIVersionAndKind(apiVersion, f.ref.Kind))
@@ -166,9 +183,11 @@ func (p *predictor) staleVersions(ctx context.Context, in *intent, f *finding) [
 	})
 	if len(retired) == 0 && len(others) > 0 && schema.Builtin(f.kind) == nil {
 		// Only the server knows whether a webhook converts the field, in which case the entries must stay.
-		if _, err := p.hasty.DryRun(ctx, p.asNew(ctx, in, f.obj)); apierr.IsLostInConversion(err) {
-			return others
+		if err := p.dryRunAsNew(ctx, in, f.obj); apierr.IsLostInConversion(err) {
+			return others, nil
+		} else if apierr.IsUnjudged(err) {
+			return nil, err
 		}
 	}
-	return retired
+	return retired, nil
 }

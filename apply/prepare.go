@@ -10,6 +10,7 @@ import (
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/apierr"
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/merge"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/write"
@@ -19,12 +20,16 @@ import (
 // decideWrite is the one way from a finding to its write, for the preview and for the sync.
 // Its only call is for the schema of a custom kind.
 func decideWrite(ctx context.Context, in *intent, f *finding, p *predictor, retired []string) (write.Plan, []normalize.HeldValue, error) {
+	kind, err := p.schemas.of(ctx, p.gateway, in, f.obj, f.live)
+	if err != nil {
+		return write.Plan{}, nil, err
+	}
 	fieldManager, rules := p.fieldManager, in.release.Ignore.WithCRDs(f.crd)
 	var held []normalize.HeldValue
 	planned, err := write.Decide(write.Input{
 		Manifest: f.settled(fieldManager), Unedited: f.live != nil && !f.edited,
 		Live: f.live, FieldManager: fieldManager, TakeOver: in.managersToTakeOver(f), Retired: retired,
-		Kind: p.schemas.of(ctx, in, f.obj, f.live), SparesOthers: in.release.Policy.FailOnConflict,
+		Kind: kind, SparesOthers: in.release.Policy.FailOnConflict,
 		Covered: coveredIn(ctx, in, f.live, f.obj),
 		Ignored: func(obj, other *unstructured.Unstructured, visit func(pointer, rule string) bool) error {
 			return rules.VisitIgnored(ctx, obj, other, visit)
@@ -46,8 +51,10 @@ func (in *intent) managersToTakeOver(f *finding) []string {
 
 // preparer tells the machine what to write for an ordinary object, from the read that it has just made.
 type preparer struct {
-	in        *intent
+	in *intent
+	// predictor never repeats a call, since the machine does. gateway may, for a write that no later step would make.
 	predictor *predictor
+	gateway   *cluster.Gateway
 	differ    *diff.Differ
 	// listed finds an object's entry. Calls that run side by side are about different entries.
 	listed func(object.Key) *entry
@@ -70,7 +77,7 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	if listed != nil {
 		f.restartWith(listed.Restart)
 	}
-	if err := p.predictor.noteKept(ctx, p.predictor.hasty, p.in, &f); err != nil {
+	if err := p.predictor.noteKept(ctx, p.in, &f); err != nil {
 		return hooks.Write{}, err
 	}
 	if p.in.keepsFinishedJob(&f, listed) {
@@ -87,7 +94,10 @@ func (p *preparer) prepare(ctx context.Context, desired, live *unstructured.Unst
 	}
 	var retired []string
 	if live != nil && !f.inPlace() {
-		retired = p.predictor.staleVersions(ctx, p.in, &f)
+		var err error
+		if retired, err = p.predictor.staleVersions(ctx, p.in, &f); err != nil {
+			return hooks.Write{}, err
+		}
 	}
 	planned, held, err := decideWrite(ctx, p.in, &f, p.predictor, retired)
 	if err != nil {
@@ -157,7 +167,10 @@ type observingApplier struct {
 func (a observingApplier) Apply(ctx context.Context, obj *unstructured.Unstructured, opts hooks.ApplyOptions) (*unstructured.Unstructured, error) {
 	if hooks.IsHook(obj) {
 		// These cures need the schema of the hook's kind, which the machine lacks.
-		obj = a.predictor.asNew(ctx, a.in, obj)
+		var err error
+		if obj, err = a.predictor.asNew(ctx, a.in, obj); err != nil {
+			return nil, err
+		}
 	}
 	stored, err := a.Applier.Apply(ctx, obj, opts)
 	if err == nil && stored != nil && !hooks.IsHook(obj) && !opts.DryRun {

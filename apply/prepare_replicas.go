@@ -21,7 +21,7 @@ func (p *preparer) withRunningReplicas(ctx context.Context, obj *unstructured.Un
 	if !statefulset.Is(obj) || object.Field(obj.Object, "spec", "replicas") != nil && !coveredIn(ctx, p.in, obj, nil)("/spec/replicas") {
 		return obj, nil
 	}
-	found, err := p.predictor.hasty.List(ctx, hooks.ListOptions{
+	found, err := p.predictor.gateway.List(ctx, hooks.ListOptions{
 		APIVersion: "v1", Kind: "Pod", Namespace: obj.GetNamespace(), LabelSelector: pods.Selector(obj), MetadataOnly: true,
 	})
 	if apierr.IsPassing(err) {
@@ -45,7 +45,7 @@ func (p *preparer) disownInherited(ctx context.Context, stored *unstructured.Uns
 	// status at once. At worst, the entry for that write is lost until its next.
 	entries := merge.Disown(merge.Entries(stored.Object), "f:spec", "f:replicas")
 	patch := tree.With(nil, merge.Encode(entries), "metadata", "managedFields")
-	patched, err := p.predictor.gateway.Patch(ctx, hooks.RefOf(stored), stored.GetUID(), patch)
+	patched, err := p.gateway.Patch(ctx, hooks.RefOf(stored), stored.GetUID(), patch)
 	if patched == nil {
 		return stored, err
 	}

@@ -37,7 +37,8 @@ func newRunner(s *session, a *assignment) *runner {
 	r.machine.DropOwnerRef = cmp.Or(s.release.OwnerRef.UID, cmp.Or(s.keeper.record.Owner, &OwnerRef{}).UID)
 	if a.plan != nil && isSync(a.plan.Operation()) {
 		in := s.intent()
-		p := &preparer{in: in, predictor: s.predictor, differ: tuned(s.predictor.differ, in), listed: func(key object.Key) *entry { return r.index[key] }}
+		p := &preparer{in: in, predictor: s.predictor.withoutWaiting(), gateway: s.gateway, differ: tuned(s.predictor.differ, in)}
+		p.listed = func(key object.Key) *entry { return r.index[key] }
 		p.approval = approvalOf(in.release)
 		p.describer = sync.OnceValue(func() planDescriber { return newPlanDescriber(s.predictor, in, p.approval.Keyed) })
 		r.machine.Prepare, r.machine.Applier = p.prepare, observingApplier{r.machine.Applier, p}

@@ -218,7 +218,9 @@ func (s *session) decideSync(ctx context.Context, in *intent) (decision, error) 
 	if err != nil || d.upToDate && s.mode != inspecting {
 		return d, err
 	}
-	s.observer.seeAhead(ctx, in, &d)
+	if err := s.observer.seeAhead(ctx, in, &d); err != nil {
+		return decision{}, err
+	}
 	s.observer.checkAhead(ctx, in, &d)
 	return d, errors.Join(preflight(in, d, s.mode == inspecting), checkApproval(ctx, s.observer, in, &d), ctx.Err())
 }

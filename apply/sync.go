@@ -99,8 +99,10 @@ func nextSync(ctx context.Context, s *session) (*assignment, error) {
 		a.conclude = func(ctx context.Context) (Report, error) { return concludeUpToDate(ctx, s, d) }
 		return a, nil
 	}
-	a.plan, a.state, a.crds = d.plan, *cmp.Or(retry, &d.from), s.kinds.outsideCRDs(ctx, in)
-	a.findings = d.findings
+	if a.crds, err = s.observer.outsideCRDs(ctx, in); err != nil {
+		return nil, err
+	}
+	a.plan, a.state, a.findings = d.plan, *cmp.Or(retry, &d.from), d.findings
 	a.begin = func(state hooks.State) { beginSync(in, d, a.crds, state) }
 	return a, nil
 }

@@ -109,12 +109,19 @@ func (sd *serverDiff) ask(ctx context.Context) (*verdict, error) {
 			answer, err = sd.dryRun(ctx, held)
 		}
 	}
+	isImmutable := sd.live != nil && apierr.IsImmutable(err)
+	if err != nil && sd.live != nil && !isImmutable && sd.fallbackFor(err) == "" {
+		var unjudged error
+		if isImmutable, unjudged = sd.isAcceptedAsNew(ctx, err); unjudged != nil {
+			return nil, unjudged
+		}
+	}
 	v := &verdict{lifetime: sd.opts.CacheTTL}
 	switch {
 	case err == nil && sd.live != nil:
 		return v, sd.read(ctx, answer, v)
 	case err == nil:
-	case sd.live != nil && (apierr.IsImmutable(err) || sd.fallbackFor(err) == "" && sd.isAcceptedAsNew(ctx, err)):
+	case isImmutable:
 		v.immutable = sd.confidential().Text(err.Error())
 	default:
 		if v.fallback = sd.fallbackFor(err); v.fallback == "" {

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/keelson-sdk/keelson/diff"
 )
@@ -213,5 +214,21 @@ func TestOthersFirstAnnotationBesideOurMarksIsNoDifference(t *testing.T) {
 	annotated.SetResourceVersion("2")
 	for read, stored := range map[*object]*object{bare: annotated, annotated: bare} {
 		wantChanges(t, mustDiff(t, diff.New(diff.Options{Strategy: diff.StrategyServer, DryRunner: holding(&stored)}), parse(t, config), read))
+	}
+}
+
+func TestUnansweredTrialIsNoVerdictOnTheManifest(t *testing.T) {
+	busy := apierrors.NewServiceUnavailable("busy")
+	refusal := apierrors.NewInvalid(kschema.GroupKind{Kind: "Deployment"}, "web", field.ErrorList{field.Forbidden(field.NewPath("spec"), "no")})
+	live := applied(t, "keelson", parse(t, web), nil)
+	server := diff.DryRunnerFunc(func(_ context.Context, obj *object, _ diff.DryRunOptions) (*object, error) {
+		if obj.GetName() == live.GetName() {
+			return nil, refusal
+		}
+		return nil, busy
+	})
+	_, err := diff.New(diff.Options{DryRunner: server}).Diff(t.Context(), edited(t, web, "replicas: 2", "replicas: 3"), live)
+	if !apierrors.IsServiceUnavailable(err) {
+		t.Errorf("got %v", err)
 	}
 }

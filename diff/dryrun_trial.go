@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -57,28 +58,42 @@ func (t trial) withoutCure(ctx context.Context) (immutable string, err error) {
 	_, refusal := t.dryRun(ctx, t.withLiveMarks(t.cure.Unemptied(t.manifest)))
 	// If the cure clears a leftover field, the dry run still meets that field and may be
 	// refused for it alone. Only the wording of the refusal counts then.
-	if apierr.IsImmutable(refusal) || !t.cure.Clears && t.isAcceptedAsNew(ctx, refusal) {
+	isImmutable, err := apierr.IsImmutable(refusal), ifUnjudged(refusal)
+	if err == nil && !isImmutable && !t.cure.Clears {
+		isImmutable, err = t.isAcceptedAsNew(ctx, refusal)
+	}
+	if err != nil {
+		return "", err
+	} else if isImmutable {
 		return t.confidential().Text(refusal.Error()), nil
 	}
 	if name := object.TrialName(t.desired); name != "" && apierrors.IsInvalid(refusal) {
 		// The manifest is at fault if a new object gets one of the same complaints.
-		if err := t.tryAsNew(ctx, name); apierr.SharesCause(refusal, err) {
+		if err = t.tryAsNew(ctx, name); apierr.SharesCause(refusal, err) {
 			return "", refusal
 		}
 	}
-	return "", ctx.Err()
+	return "", cmp.Or(ctx.Err(), ifUnjudged(err))
 }
 
 // isAcceptedAsNew reports whether a refusal is only of the change: the server would create an object from the same manifest.
-func (t trial) isAcceptedAsNew(ctx context.Context, refusal error) bool {
+func (t trial) isAcceptedAsNew(ctx context.Context, refusal error) (bool, error) {
 	name := object.TrialName(t.desired)
 	// If an ignore rule blocks a cure, the protected value may be the cause of the refusal.
 	// Replacing the object would destroy that value.
 	if name == "" || !apierr.MayBeImmutable(refusal) || len(t.cure.Blocked) > 0 || object.KeyOf(t.live).IsStorage() {
-		return false
+		return false, nil
 	}
 	err := t.tryAsNew(ctx, name)
-	return err == nil || apierr.MeetsOnlyItsPredecessor(err)
+	return err == nil || apierr.MeetsOnlyItsPredecessor(err), ifUnjudged(err)
+}
+
+// ifUnjudged returns the error of a dry run from which nothing may be concluded, and nil for any other.
+func ifUnjudged(err error) error {
+	if err = apierr.Sort(err); !apierr.IsUnjudged(err) {
+		return nil
+	}
+	return err
 }
 
 func (t trial) tryAsNew(ctx context.Context, name string) error {

@@ -54,7 +54,7 @@ func (f kindFinder) forCures(ctx context.Context) (*schema.Kind, error) {
 		return kind, nil
 	}
 	if write.NeedsSchema(f.manifest, f.live) {
-		if kind, err := f.cache.fromCluster(ctx, f.gvk, f.staleness); kind != nil || err != nil {
+		if kind, err := f.cache.fromCluster(ctx, f.gvk, true, f.staleness); kind != nil || err != nil {
 			return kind, err
 		}
 	}
@@ -70,7 +70,7 @@ func (f kindFinder) best(ctx context.Context) (*schema.Kind, schema.Problems, er
 	if kind := f.crds.find(f.gvk, f.cache); kind != nil {
 		return kind, kind.Type.Validate(f.manifest), nil
 	}
-	kind, err := f.cache.fromCluster(ctx, f.gvk, f.staleness)
+	kind, err := f.cache.fromCluster(ctx, f.gvk, false, f.staleness)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -109,7 +109,7 @@ func (f kindFinder) builtinProblems(ctx context.Context, kind *schema.Kind) (sch
 	if !slices.ContainsFunc(problems, isUnknownField) {
 		return problems, nil
 	}
-	served, err := f.cache.fromCluster(ctx, f.gvk, func(served *schema.Kind) staleness {
+	served, err := f.cache.fromCluster(ctx, f.gvk, true, func(served *schema.Kind) staleness {
 		if slices.ContainsFunc(served.Type.Validate(f.manifest), isUnknownField) {
 			return checkSoon
 		}

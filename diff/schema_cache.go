@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
 	"github.com/keelson-sdk/keelson/internal/schema"
@@ -91,6 +92,8 @@ type parsedCRD struct {
 type document struct {
 	kinds   []*schema.Kind
 	fetched time.Time
+	// outage is set if the request for it got no answer.
+	outage error
 }
 
 type revision struct {
@@ -127,8 +130,10 @@ func (c *schemaCache) fromCRD(content map[string]any) []*schema.Kind {
 }
 
 // fromCluster returns the cluster's schema of a kind, or nil if it cannot be had.
-// The only error is that of the context.
-func (c *schemaCache) fromCluster(ctx context.Context, gvk kschema.GroupVersionKind, judge func(*schema.Kind) staleness) (*schema.Kind, error) {
+// An outage is an error only if the schema is needed, because a guess might refuse a sound manifest.
+func (c *schemaCache) fromCluster(
+	ctx context.Context, gvk kschema.GroupVersionKind, isNeeded bool, judge func(*schema.Kind) staleness,
+) (*schema.Kind, error) {
 	if c.source == nil {
 		return nil, nil
 	}
@@ -136,7 +141,7 @@ func (c *schemaCache) fromCluster(ctx context.Context, gvk kschema.GroupVersionK
 	c.mu.Lock()
 	doc, cached := c.documents[gv]
 	c.mu.Unlock()
-	if age := c.now().Sub(doc.fetched); cached && age < c.ttl {
+	if age := c.now().Sub(doc.fetched); cached && age < c.ttl && (doc.outage == nil || !isNeeded) {
 		kind, doubt := findKind(doc.kinds, gvk), checkSoon
 		if kind != nil {
 			doubt = judge(kind)
@@ -149,6 +154,9 @@ func (c *schemaCache) fromCluster(ctx context.Context, gvk kschema.GroupVersionK
 		doc, err := c.fetch(ctx, gv)
 		return doc, err == nil, err
 	})
+	if err == nil && isNeeded {
+		err = doc.outage
+	}
 	return findKind(doc.kinds, gvk), err
 }
 
@@ -158,7 +166,7 @@ func (c *schemaCache) fetch(ctx context.Context, gv kschema.GroupVersion) (docum
 	if ctx.Err() != nil {
 		return document{}, ctx.Err()
 	}
-	if err == nil {
+	if doc.outage = apierr.SchemaOutage(err); err == nil {
 		// A document that cannot be read gives no kinds. The diff then infers a schema, and
 		// says so in a note.
 		doc.kinds, _ = schema.FromOpenAPI(encoded, gv)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -95,7 +96,11 @@ func (c *Client) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]byte, e
 	if err := checkGroupVersion(gv); err != nil {
 		return nil, err
 	}
-	document, err := c.conn.send(ctx, c.conn.request(http.MethodGet, "/openapi/v3", apiPath(gv)))
+	request := c.conn.request(http.MethodGet, "/openapi/v3", apiPath(gv))
+	document, err := c.conn.send(ctx, request)
+	if err == nil && !json.Valid(document) {
+		err = notAnAPIServer(request)
+	}
 	if apierrors.IsNotFound(err) {
 		switch served, discoveryErr := c.discovery.document(ctx, gv, c.discovery.now()); {
 		case discoveryErr != nil:

@@ -124,3 +124,14 @@ func IsUnknownURL(err error) bool {
 	cause, found := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
 	return found && apierrors.IsNotFound(err) && cause.Message == "404 page not found"
 }
+
+// SchemaOutage returns the sorted error of a request for an OpenAPI document if that leaves it
+// open whether there is one, and otherwise nil. The server says that there is none with a bare 404.
+func SchemaOutage(err error) error {
+	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
+	isBare := apierrors.IsNotFound(err) && cause.Message == "" || IsUnknownURL(err)
+	if err = Sort(err); isBare || !IsUnjudged(err) {
+		return nil
+	}
+	return err
+}
