@@ -66,11 +66,13 @@ func TestDoubtAboutAPruneIsNotPlannedOn(t *testing.T) {
 	w.sync(w.release(config("a", "1"), config("b", "1", keep)))
 	release := pruning(w.release(config("a", "1")))
 	w.sync(release)
-	fault := applytest.Fault{Verb: applytest.Get, Name: "b", Err: apierrors.NewUnauthorized("expired"), Times: 2}
-	w.wantStepToStop(release, fault)
-	w.Fail(fault)
-	if report := w.sync(release); !report.UpToDate {
-		t.Errorf("the report is %s, with the writes %v", report, w.Writes())
+	for _, answer := range []error{apierrors.NewUnauthorized("expired"), apierrors.NewServiceUnavailable("busy")} {
+		fault := applytest.Fault{Verb: applytest.Get, Name: "b", Err: answer, Times: 3}
+		w.wantStepToStop(release, fault)
+		w.Fail(fault)
+		if report := w.sync(release); !report.UpToDate {
+			t.Errorf("after %q the report is %s, with the writes %v", answer, report, w.Writes())
+		}
 	}
 }
 

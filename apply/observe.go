@@ -69,7 +69,9 @@ func (o *observer) previewPrunes(ctx context.Context, in *intent, machine hooks.
 	err = o.reader.gateway.Try(ctx, func() (err error) {
 		verdicts, err = machine.PreviewPruneTargets(ctx, liveTargets(in.release, removed), in.desired.objects)
 		for _, verdict := range verdicts {
-			if in.release.Prune && apierr.IsCutOff(verdict.Err) {
+			// Only a custom kind has a server of its own, which may stay down.
+			isServerBusy := apierr.IsUnjudged(verdict.Err) && !object.IsCustomGroup(keyOf(verdict.Object).Group)
+			if in.release.Prune && (isServerBusy || apierr.IsCutOff(verdict.Err)) {
 				return readError(verdict.Object, verdict.Err)
 			}
 		}
