@@ -9,6 +9,7 @@ import (
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/apierr"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/ownership"
 )
@@ -135,8 +136,9 @@ func (in *intent) repairFor(seen survey) *hooks.Repair {
 	return repair
 }
 
+// recreatesAny leaves out an object whose APIService did not answer. It only seems to be missing, and that must repeat no hook.
 func (in *intent) recreatesAny(findings []*finding) bool {
-	return slices.ContainsFunc(findings, func(f *finding) bool { return f.missing() || in.recreates(f) })
+	return slices.ContainsFunc(findings, func(f *finding) bool { return f.missing() && !apierr.IsPassing(f.unserved) || in.recreates(f) })
 }
 
 // continues reports whether the last run is an unfinished or failed sync of these manifests.

@@ -131,3 +131,15 @@ func TestRollbackAfterAFailureOutlastsABrokenConnection(t *testing.T) {
 	}
 	w.wantField(coreRef("ConfigMap", "a"), "1", "data", "value")
 }
+
+func TestUnansweredAPIServiceRepeatsNoHook(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.Put("admin", parse(widgetCRD("v1"))...))
+	service := document("apiregistration.k8s.io/v1", "APIService", "v1.example.com", "spec: {group: example.com, version: v1}", nil)
+	release := w.release(service, widget("v1", "a"), job("notify", "app:1", helmHook("post-install,post-upgrade")))
+	release.NoWait = true
+	w.sync(release)
+	w.Fail(applytest.Fault{Verb: applytest.Map, Kind: "Widget", Times: 1})
+	w.sync(release)
+	w.wantList("hooks", w.started)
+}
