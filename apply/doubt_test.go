@@ -143,3 +143,15 @@ func TestUnansweredAPIServiceRepeatsNoHook(t *testing.T) {
 	w.sync(release)
 	w.wantList("hooks", w.started)
 }
+
+func TestBusyAPIServiceDoesNotBlockTheSyncThatMendsIt(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.Put("admin", parse(widgetCRD("v1"))...))
+	service := document("apiregistration.k8s.io/v1", "APIService", "v1.example.com", "spec: {group: example.com, version: v1}", nil)
+	release := w.release(service, web("app:2", 1), widget("v1", "a"))
+	release.NoWait = true
+	w.Fail(applytest.Fault{Verb: applytest.DryRun, Kind: "Widget", Err: apierrors.NewServiceUnavailable("its storage is down")})
+	if report := w.sync(release); report.Outcome != hooks.Succeeded {
+		t.Errorf("the report is %s", report)
+	}
+}

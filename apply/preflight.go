@@ -115,7 +115,10 @@ func checkDiff(in *intent, m *manifest, err error, hookGoesFirst bool) error {
 	refused := errors.As(err, &misfit) || apierr.IsSchemaRefusal(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err)
 	if !refused {
 		// A webhook's or a quota's answer may depend on what the run writes first.
-		if _, answered := apierr.Status(err); answered && !apierr.IsUnjudged(err) || m.unserved != nil && !apierr.IsCutOff(err) {
+		_, answered := apierr.Status(err)
+		// So may that of a busy APIService, if it is the release's own.
+		mayBeMended := m.unserved != nil || answered && in.desired.kinds.apiServices[m.kind.GroupVersion()]
+		if answered && !apierr.IsUnjudged(err) || mayBeMended && !apierr.IsCutOff(err) {
 			return nil
 		}
 		return err
