@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -116,7 +117,7 @@ func (d *Differ) diff(ctx context.Context, pair Pair, pending Fallback) Result {
 	}
 	d.schemas.notice(q.live, false)
 	mayWalk := q.desired != nil && q.live != nil && d.opts.Strategy != StrategyServer &&
-		pending != FallbackCRDChanges && q.live.GetAPIVersion() == q.ref.APIVersion
+		pending != FallbackCRDChanges && object.String(q.live.Object, "apiVersion") == q.ref.APIVersion
 	if mayWalk && !d.opts.ReportForeign && q.walksClean() {
 		return Result{Ref: q.ref, Action: ActionNone, Step: StepWalk, sides: q.unchangedSides}
 	}

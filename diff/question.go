@@ -26,12 +26,13 @@ type question struct {
 	gvk           kschema.GroupVersionKind
 }
 
-func refOf(obj *unstructured.Unstructured) Ref {
-	if obj == nil {
-		return Ref{}
-	}
-	metadata := object.Map(obj.Object, "metadata")
-	return Ref{object.String(obj.Object, "apiVersion"), object.String(obj.Object, "kind"), object.String(metadata, "namespace"), object.String(metadata, "name")}
+func refOf(obj *unstructured.Unstructured) (ref Ref) {
+	ref.APIVersion, ref.Kind, ref.Namespace, ref.Name = object.Identity(obj)
+	return ref
+}
+
+func generateNameOf(obj *unstructured.Unstructured) string {
+	return object.String(obj.Object, "metadata", "generateName")
 }
 
 func (d *Differ) ask(ctx context.Context, pair Pair) (*question, error) {
@@ -46,7 +47,7 @@ func (d *Differ) ask(ctx context.Context, pair Pair) (*question, error) {
 		return q, errors.New("both objects are nil")
 	case err != nil || gv.Version == "" || q.ref.Kind == "":
 		return q, errors.New("the object needs a valid apiVersion and kind")
-	case q.ref.Name == "" && cmp.Or(q.desired, q.live).GetGenerateName() == "":
+	case q.ref.Name == "" && generateNameOf(cmp.Or(q.desired, q.live)) == "":
 		return q, errors.New("the object has no name")
 	case q.desired == nil || q.live == nil:
 		return q, nil

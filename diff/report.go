@@ -40,7 +40,7 @@ func (r *reporter) noteLimits() {
 	if r.pair.live == nil {
 		return
 	}
-	if version := r.pair.live.GetAPIVersion(); version != r.pair.ref.APIVersion {
+	if version := refOf(r.pair.live).APIVersion; version != r.pair.ref.APIVersion {
 		r.note(NoteOtherVersion, "the live object was read as %s and converted without the server; read it as %s for an exact answer", version, r.pair.ref.APIVersion)
 	}
 	var managers []string

@@ -73,7 +73,7 @@ func matchWithoutNamespace(pairs []Pair, left []*unstructured.Unstructured) []*u
 		key := keyOf(pair.Desired)
 		namespace := key.Namespace
 		key.Namespace = ""
-		if at := byName[key]; len(at) == 1 && left[at[0]] != nil && (namespace == "" || left[at[0]].GetNamespace() == "") {
+		if at := byName[key]; len(at) == 1 && left[at[0]] != nil && (namespace == "" || refOf(left[at[0]]).Namespace == "") {
 			pairs[i].Live, left[at[0]] = left[at[0]], nil
 		}
 	}
@@ -83,7 +83,7 @@ func matchWithoutNamespace(pairs []Pair, left []*unstructured.Unstructured) []*u
 func keyOf(obj *unstructured.Unstructured) object.Key {
 	ref := refOf(obj)
 	if ref.Name == "" && obj != nil {
-		ref.Kind += " " + obj.GetGenerateName()
+		ref.Kind += " " + generateNameOf(obj)
 	}
 	return object.NewKey(ref.APIVersion, ref.Kind, ref.Namespace, ref.Name)
 }

@@ -35,10 +35,10 @@ func (c *Checker) WithCRDs(crds ...*unstructured.Unstructured) *Checker {
 		kind := object.DefinedKind(crd)
 		for _, version := range object.Maps(crd.Object, "spec", "versions") {
 			// A default that has no JSON form counts as none.
-			status, _ := tree.ThroughJSON(defaulted(object.Map(version, "schema", "openAPIV3Schema", "properties", "status"), nil))
+			statusSchema, _, _ := tree.Plain(object.Map(version, "schema", "openAPIV3Schema", "properties", "status"))
 			next.definitions[kind.WithVersion(object.String(version, "name"))] = definition{
 				statusSubresource: object.Map(version, "subresources", "status") != nil,
-				defaultStatus:     status,
+				defaultStatus:     defaulted(statusSchema, nil),
 			}
 		}
 	}

@@ -41,10 +41,7 @@ func (c *Checker) CheckAll(objects []*unstructured.Unstructured) Summary {
 	for i, obj := range objects {
 		entry := &summary.Objects[i]
 		entry.Result = c.Check(obj)
-		if obj != nil {
-			entry.APIVersion, entry.Kind = obj.GetAPIVersion(), obj.GetKind()
-			entry.Namespace, entry.Name = obj.GetNamespace(), obj.GetName()
-		}
+		entry.APIVersion, entry.Kind, entry.Namespace, entry.Name = object.Identity(obj)
 		if entry.Status.severity() > summary.Status.severity() {
 			summary.Status = entry.Status
 		}

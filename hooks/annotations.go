@@ -64,14 +64,9 @@ func RunsOn(obj *unstructured.Unstructured, op Operation, dialect Dialect) bool 
 
 // annotationOf finds one annotation even beside a malformed one, which GetAnnotations does not.
 func annotationOf(obj *unstructured.Unstructured, key string) (value string, found bool) {
-	switch annotations := object.Field(obj.Object, "metadata", "annotations").(type) {
-	case map[string]string:
-		value, found = annotations[key]
-	case map[string]any:
-		_, found = annotations[key]
-		value = object.String(annotations, key)
-	}
-	return value, found
+	annotations := object.Map(obj.Object, "metadata", "annotations")
+	_, found = annotations[key]
+	return object.String(annotations, key), found
 }
 
 func isLegacyCRD(events string) bool { return slices.Equal(splitList(events), []string{"crd-install"}) }

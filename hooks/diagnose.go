@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/health"
+	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
@@ -24,10 +25,15 @@ func (m Machine) Diagnose(ctx context.Context, live []*unstructured.Unstructured
 	plan := &Plan{}
 	var results []result
 	for _, obj := range live {
+		if obj == nil {
+			continue
+		}
+		// The verdict says so if the object has no JSON form.
+		if plain, err := object.Plain(obj); err == nil {
+			obj = plain
+		}
 		if redact.IsSecret(obj) {
 			plan.secrets = append(plan.secrets, obj)
-		} else if obj == nil {
-			continue
 		}
 		if verdict := m.Health.Check(obj); verdict.Status != health.Healthy {
 			results = append(results, unwell(RefOf(obj), obj, verdict))

@@ -4,8 +4,10 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -15,10 +17,16 @@ const ReleaseLabel = object.ReleaseLabel
 
 // OwnerOf returns the owner, or release, whose mark obj carries.
 func OwnerOf(obj metav1.Object) (owner types.NamespacedName, marked bool) {
-	if obj == nil {
+	if cluster.IsNil(obj) {
 		return owner, false
 	}
-	namespace, name, marked := strings.Cut(obj.GetAnnotations()[object.OwnerAnnotation], "/")
+	var mark string
+	if content, isUnstructured := obj.(*unstructured.Unstructured); isUnstructured {
+		mark = object.Annotation(content, object.OwnerAnnotation)
+	} else {
+		mark = obj.GetAnnotations()[object.OwnerAnnotation]
+	}
+	namespace, name, marked := strings.Cut(mark, "/")
 	if !marked {
 		return owner, false
 	}

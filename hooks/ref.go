@@ -15,9 +15,10 @@ type Ref struct {
 	Name       string `json:"name"`
 }
 
-// RefOf returns the reference to obj.
-func RefOf(obj *unstructured.Unstructured) Ref {
-	return Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+// RefOf returns the reference to obj, or the zero Ref if it is nil.
+func RefOf(obj *unstructured.Unstructured) (ref Ref) {
+	ref.APIVersion, ref.Kind, ref.Namespace, ref.Name = object.Identity(obj)
+	return ref
 }
 
 // GroupVersionKind returns the type of the object.

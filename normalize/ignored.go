@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
 
@@ -183,7 +184,7 @@ func visitSparingIdentity(content map[string]any, pointer, rule string, visit fu
 	case pointer == "" || pointer == "/metadata":
 		fields := content
 		if pointer != "" {
-			fields, _ = content["metadata"].(map[string]any)
+			fields = object.Map(content, "metadata")
 		}
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
 			if !visitSparingIdentity(content, jsonpointer.Key(pointer, key), rule, visit) {

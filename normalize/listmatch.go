@@ -38,11 +38,11 @@ func itemKey(item any, keyFields []string) string {
 // keyValue returns a key field of an item. A port's protocol defaults to TCP; without
 // that, a manifest's port would not match the live one.
 func keyValue(item any, name string) any {
-	fields, _ := item.(map[string]any)
+	fields, _ := tree.AsJSON(item).(map[string]any)
 	if name == "protocol" && fields[name] == nil {
 		return "TCP"
 	}
-	return fields[name]
+	return tree.AsJSON(fields[name])
 }
 
 func (x *itemIndex) find(item any) (int, bool) {
@@ -51,7 +51,7 @@ func (x *itemIndex) find(item any) (int, bool) {
 	}
 	// A manifest may omit a key field that has a default. The item is then matched by the
 	// key fields that it does have.
-	fields, _ := item.(map[string]any)
+	fields, _ := tree.AsJSON(item).(map[string]any)
 	given := slices.DeleteFunc(slices.Clone(x.keyFields), func(name string) bool { return fields[name] == nil })
 	if len(given) == 0 || len(given) == len(x.keyFields) {
 		return 0, false
@@ -62,7 +62,7 @@ func (x *itemIndex) find(item any) (int, bool) {
 		if fields["protocol"] == nil && (protocol == "UDP" || protocol == "SCTP") {
 			continue
 		}
-		if !slices.ContainsFunc(given, func(name string) bool { return !tree.Equal(keyValue(candidate, name), fields[name]) }) {
+		if !slices.ContainsFunc(given, func(name string) bool { return !tree.Equal(keyValue(candidate, name), keyValue(fields, name)) }) {
 			at, matches = i, matches+1
 		}
 	}

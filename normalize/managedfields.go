@@ -10,6 +10,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
 	"github.com/keelson-sdk/keelson/internal/object"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // claim is what one entry of managedFields owns at and below one place. Its
@@ -109,6 +110,7 @@ func (w managedWalk) walk(value, recorded any, owners claims, pointer string) bo
 	if !slices.ContainsFunc(owners, func(c claim) bool { return slices.Contains(w.managers, c.manager) }) {
 		return true
 	}
+	value, recorded = tree.AsJSON(value), tree.AsJSON(recorded)
 	if !owners.reachInside() {
 		// To own an empty map is not to own what the other side puts in it.
 		return pointer == "" || isEmptyMap(recorded) && !isEmptyMap(value) || w.visit(pointer)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 const wildcard = "*"
@@ -60,7 +61,7 @@ func resolveTokens(value any, pointer string, tokens []string, visit func(string
 	if len(tokens) == 0 {
 		return visit(pointer)
 	}
-	switch parent := value.(type) {
+	switch parent := tree.AsJSON(value).(type) {
 	case map[string]any:
 		if tokens[0] != wildcard {
 			return resolveKey(parent, tokens[0], pointer, tokens[1:], visit)

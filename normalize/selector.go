@@ -57,7 +57,7 @@ type textMap map[string]any
 
 func (m textMap) Has(key string) bool { _, found := m[key]; return found }
 
-func (m textMap) Get(key string) string { text, _ := m[key].(string); return text }
+func (m textMap) Get(key string) string { return object.String(m, key) }
 
 func (m textMap) Lookup(key string) (string, bool) { return m.Get(key), m.Has(key) }
 

@@ -135,7 +135,7 @@ func (p *Program) run(ctx context.Context, content map[string]any, secret bool, 
 	}
 }
 
-func isSecret(content map[string]any) bool { return content["kind"] == "Secret" }
+func isSecret(content map[string]any) bool { return tree.AsJSON(content["kind"]) == "Secret" }
 
 // runError withholds jq's words for a Secret. They quote values, cut short or
 // transformed, so masking could not find them.

@@ -10,6 +10,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/keelson-sdk/keelson/internal/jsonpointer"
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // errNoPath replaces jq's "invalid path", which does not say what to do.
@@ -66,6 +67,7 @@ func appendPointers(pointers []string, value any, keys []any) []string {
 	pointer := ""
 	offset, sliced := 0, false
 	for _, key := range keys {
+		value = tree.AsJSON(value)
 		list, isList := value.([]any)
 		switch key := key.(type) {
 		case string:

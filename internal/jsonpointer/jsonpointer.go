@@ -4,6 +4,8 @@ package jsonpointer
 import (
 	"strconv"
 	"strings"
+
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
 // Escape writes a map key as one token of a pointer.
@@ -58,7 +60,7 @@ func Index(token string, length int) (int, bool) {
 func Get(value any, tokens ...string) (any, bool) {
 	for _, token := range tokens {
 		var found bool
-		switch parent := value.(type) {
+		switch parent := tree.AsJSON(value).(type) {
 		case map[string]any:
 			value, found = parent[token]
 		case []any:

@@ -1,17 +1,18 @@
 package object
 
 import (
-	"encoding/json"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
-// Field returns the value at path without copying it, or nil.
+// Field returns the value at path, or nil. It copies nothing, unless the path meets a value
+// of a Go type such as map[string]string, which it reads as the JSON that it stands for.
 func Field(content map[string]any, path ...string) any {
 	var value any = content
 	for _, name := range path {
 		parent, _ := value.(map[string]any)
-		value = parent[name]
+		value = tree.AsJSON(parent[name])
 	}
 	return value
 }
@@ -30,20 +31,7 @@ func Bool(content map[string]any, path ...string) bool {
 
 // Int returns the whole number at path, however its decoder typed it.
 func Int(content map[string]any, path ...string) (int64, bool) {
-	switch number := Field(content, path...).(type) {
-	case int64:
-		return number, true
-	case int:
-		return int64(number), true
-	case int32:
-		return int64(number), true
-	case float64:
-		return int64(number), number == float64(int64(number))
-	case json.Number:
-		whole, err := number.Int64()
-		return whole, err == nil
-	}
-	return 0, false
+	return tree.Whole(Field(content, path...))
 }
 
 // Map returns the map at path without copying it, or nil.
@@ -57,7 +45,7 @@ func Maps(content map[string]any, path ...string) []map[string]any {
 	list, _ := Field(content, path...).([]any)
 	var items []map[string]any
 	for _, item := range list {
-		if fields, ok := item.(map[string]any); ok {
+		if fields, ok := tree.AsJSON(item).(map[string]any); ok {
 			items = append(items, fields)
 		}
 	}

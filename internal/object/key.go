@@ -24,7 +24,17 @@ func NewKey(apiVersion, kind, namespace, name string) Key {
 
 // KeyOf returns the key of obj.
 func KeyOf(obj *unstructured.Unstructured) Key {
-	return NewKey(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName())
+	return NewKey(Identity(obj))
+}
+
+// Identity returns the fields that name obj, which are empty if it is nil. Unlike
+// the getters of obj, it finds them in an object that was built of other Go types.
+func Identity(obj *unstructured.Unstructured) (apiVersion, kind, namespace, name string) {
+	if obj == nil {
+		return "", "", "", ""
+	}
+	metadata := Map(obj.Object, "metadata")
+	return String(obj.Object, "apiVersion"), String(obj.Object, "kind"), String(metadata, "namespace"), String(metadata, "name")
 }
 
 // GroupKind returns the object's type.

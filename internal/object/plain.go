@@ -10,7 +10,7 @@ import (
 
 // Plain returns obj if it holds only the types that decoding JSON gives, and a
 // converted object that shares the rest with it otherwise. Objects built in Go
-// often hold an int or a map[string]string, which accessors overlook and
+// often hold an int or a map[string]string, which its own accessors overlook and
 // DeepCopy panics on.
 func Plain(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	content, changed, err := tree.Plain(obj.Object)

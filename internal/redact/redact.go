@@ -29,7 +29,7 @@ const shortValue = 6
 
 // IsSecret reports whether obj is a Secret, by its own apiVersion and kind.
 func IsSecret(obj *unstructured.Unstructured) bool {
-	return obj != nil && obj.GetKind() == "Secret" && object.Group(obj.GetAPIVersion()) == ""
+	return obj != nil && object.String(obj.Object, "kind") == "Secret" && object.Group(object.String(obj.Object, "apiVersion")) == ""
 }
 
 // Values are the forms in which some Secrets' values could be quoted, longest
@@ -43,7 +43,7 @@ func From(objects ...*unstructured.Unstructured) Values {
 	for _, obj := range objects {
 		if IsSecret(obj) {
 			for _, field := range []string{"data", "stringData"} {
-				entries, isMap := obj.Object[field].(map[string]any)
+				entries, isMap := object.Field(obj.Object, field).(map[string]any)
 				if !isMap {
 					collect(forms, obj.Object[field])
 				}

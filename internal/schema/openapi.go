@@ -15,7 +15,7 @@ import (
 
 // IsCRD reports whether content is a CustomResourceDefinition.
 func IsCRD(content map[string]any) bool {
-	return content["kind"] == "CustomResourceDefinition" && object.Group(object.String(content, "apiVersion")) == "apiextensions.k8s.io"
+	return object.String(content, "kind") == "CustomResourceDefinition" && object.Group(object.String(content, "apiVersion")) == "apiextensions.k8s.io"
 }
 
 // Defines returns the kind that a CRD defines.

@@ -204,6 +204,17 @@ func convert(value any, leaf Leaf, depth int) (result any, changed bool, err err
 	return leaf(value)
 }
 
+// AsJSON is for code that reads a few fields, and so cannot afford [Plain]. It returns a value of
+// one of JSON's types as it is, whatever it holds, and converts any other. One with no JSON form gives nil.
+func AsJSON(value any) any {
+	switch value.(type) {
+	case nil, map[string]any, string, []any, bool, int64, float64:
+		return value
+	}
+	converted, _ := ThroughJSON(value)
+	return converted
+}
+
 // ThroughJSON returns a value of any Go type as it comes back from JSON.
 func ThroughJSON(value any) (result any, err error) {
 	encoded, err := json.Marshal(value)
