@@ -49,7 +49,7 @@ type stepFunc func(context.Context, *Engine, Release) (Report, time.Duration, er
 // stepCached first takes a step against the cache, with no means to write. If that
 // step would write, fail or tell of anything, it is dropped and taken again against the server.
 func (e *Engine) stepCached(ctx context.Context, release Release, step stepFunc) (Report, time.Duration, error) {
-	if e.notebooks == nil || cluster.IsNil(e.client) || release.check() != nil {
+	if e == nil || e.notebooks == nil || cluster.IsNil(e.client) || release.check() != nil {
 		return step(ctx, e, release)
 	}
 	now := e.opts.Clock.Now()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
@@ -28,6 +29,10 @@ const (
 func (r Report) SetConditions(conditions *[]metav1.Condition, generation int64, err error) (changed bool) {
 	// The API server refuses a longer message.
 	const longestMessage = 32_000
+	if cluster.IsNil(err) {
+		// A nil Report.Failure that is passed as an error is not a nil error.
+		err = nil
+	}
 	holds, reason, message := r.standing(err)
 	for _, kind := range []string{ConditionReady, ConditionReconciling, ConditionStalled} {
 		condition := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, ObservedGeneration: generation, Reason: reason}

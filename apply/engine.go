@@ -106,8 +106,8 @@ func New(client Client, opts Options) *Engine {
 	tuning.FieldManager, tuning.Ignore, tuning.Clock, tuning.Logger = opts.FieldManager, nil, opts.Clock, opts.Logger
 	tuning.DryRunner = diff.DryRunnerFunc(dryRunAsCaller)
 	tuning.Concurrency = cmp.Or(tuning.Concurrency, opts.Concurrency)
-	if schemas, ok := client.(diff.SchemaSource); ok && tuning.Schemas == nil {
-		tuning.Schemas = schemas
+	if cluster.IsNil(tuning.Schemas) {
+		tuning.Schemas, _ = client.(diff.SchemaSource)
 	}
 	opts.Diff = tuning
 	e := &Engine{client: client, opts: opts, differ: diff.New(tuning), memos: &memos{byRelease: map[types.NamespacedName]usedMemo{}}}
@@ -131,6 +131,9 @@ func New(client Client, opts Options) *Engine {
 // default Store uses that client too. Schemas are among the caches: they come
 // from Options.Diff.Schemas, or else from the client given to [New].
 func (e *Engine) WithClient(client Client) *Engine {
+	if e == nil || e.differ == nil {
+		return New(client, Options{})
+	}
 	derived := *e
 	derived.client = client
 	return &derived

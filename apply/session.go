@@ -55,6 +55,8 @@ type session struct {
 // store also checks that the engine is fit for a call.
 func (e *Engine) store() (Store, error) {
 	switch {
+	case e == nil:
+		return nil, errors.New("the engine is nil")
 	case cluster.IsNil(e.client):
 		return nil, errors.New("the engine has no client")
 	case e.opts.Store == nil:

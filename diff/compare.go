@@ -17,7 +17,7 @@ import (
 // and head. Either may be nil. It makes no request and adds no default, but list
 // items match by key, rules and masks apply, and stringData counts as data.
 func (d *Differ) Compare(ctx context.Context, base, head *unstructured.Unstructured) (Result, error) {
-	result := d.compare(ctx, Pair{Desired: head, Live: base})
+	result := d.orDefault().compare(ctx, Pair{Desired: head, Live: base})
 	return result, result.Err
 }
 

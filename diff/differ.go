@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -38,14 +39,17 @@ func New(opts Options) *Differ {
 	opts.CacheSize = cmp.Or(opts.CacheSize, defaultCacheSize)
 	opts.CacheTTL = cmp.Or(opts.CacheTTL, defaultCacheTTL)
 	opts.Adopt, opts.Mask = slices.Clone(opts.Adopt), slices.Clone(opts.Mask)
-	if opts.Schemas == nil {
+	if cluster.IsNil(opts.DryRunner) {
+		opts.DryRunner = nil
+	}
+	if cluster.IsNil(opts.Schemas) {
 		opts.Schemas, _ = opts.DryRunner.(SchemaSource)
 	}
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	now := time.Now
-	if opts.Clock != nil {
+	if !cluster.IsNil(opts.Clock) {
 		now = opts.Clock.Now
 	}
 	return &Differ{
@@ -56,6 +60,14 @@ func New(opts Options) *Differ {
 		schemas:  newSchemaCache(opts.Schemas, opts.CacheTTL, now),
 		requests: make(chan struct{}, opts.Concurrency),
 	}
+}
+
+// orDefault gives a Differ that is nil, or did not come from [New], the default options.
+func (d *Differ) orDefault() *Differ {
+	if d == nil || d.schemas == nil {
+		return New(Options{})
+	}
+	return d
 }
 
 func (o Options) check() error {
@@ -76,23 +88,23 @@ func (o Options) check() error {
 // WithIgnore returns a Differ that has ignore in place of d's rules, and shares
 // d's caches and its bound on dry runs.
 func (d *Differ) WithIgnore(ignore Ignorer) *Differ {
-	derived := *d
+	derived := *d.orDefault()
 	derived.opts.Ignore = ignore
 	return &derived
 }
 
 // WithAdopt is like [Differ.WithIgnore], and adds to [Options.Adopt].
 func (d *Differ) WithAdopt(managers ...string) *Differ {
-	derived := *d
-	derived.opts.Adopt = slices.Concat(d.opts.Adopt, managers)
+	derived := *d.orDefault()
+	derived.opts.Adopt = slices.Concat(derived.opts.Adopt, managers)
 	return &derived
 }
 
 // WithCRDs is like [Differ.WithIgnore], and adds to [Options.CRDs]. Of two CRDs
 // for one kind, the later counts.
 func (d *Differ) WithCRDs(objects ...*unstructured.Unstructured) *Differ {
-	derived := *d
-	derived.crds = newCRDSet(d.crds, objects)
+	derived := *d.orDefault()
+	derived.crds = newCRDSet(derived.crds, objects)
 	return &derived
 }
 
@@ -104,7 +116,7 @@ func (d *Differ) WithCRDs(objects ...*unstructured.Unstructured) *Differ {
 // manifest that the local merge refuses gives a [*SchemaError], and the server's
 // errors keep their type.
 func (d *Differ) Diff(ctx context.Context, desired, live *unstructured.Unstructured) (Result, error) {
-	result := d.diff(ctx, Pair{Desired: desired, Live: live}, "")
+	result := d.orDefault().diff(ctx, Pair{Desired: desired, Live: live}, "")
 	return result, result.Err
 }
 
@@ -137,6 +149,7 @@ func (d *Differ) diff(ctx context.Context, pair Pair, pending Fallback) Result {
 // dry run, however admission changed the object. For a CRD, it also drops what d
 // has cached about that API group.
 func (d *Differ) Observe(ctx context.Context, desired, applied *unstructured.Unstructured) {
+	d = d.orDefault()
 	q, err := d.ask(ctx, Pair{Desired: desired, Live: applied})
 	if err != nil || desired == nil || applied == nil {
 		return

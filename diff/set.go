@@ -101,6 +101,7 @@ func (d *Differ) DiffAll(ctx context.Context, desired, live []*unstructured.Unst
 // It returns one result for each pair, in order, even with an error, which joins
 // those of the results.
 func (d *Differ) DiffPairs(ctx context.Context, pairs []Pair) ([]Result, error) {
+	d = d.orDefault()
 	var foundations, rest []int
 	var manifests []*unstructured.Unstructured
 	for i, pair := range pairs {

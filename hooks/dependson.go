@@ -21,7 +21,7 @@ type Dependency struct {
 }
 
 // Dependencies returns those that the plan heeds, in its order.
-func (p *Plan) Dependencies() []Dependency { return slices.Clone(p.dependencies) }
+func (p *Plan) Dependencies() []Dependency { return slices.Clone(p.orZero().dependencies) }
 
 // need is what one task waits for before it writes.
 type need struct {

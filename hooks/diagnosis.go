@@ -180,11 +180,16 @@ func (d Diagnosis) String() string {
 	return safetext.Line(out.String())
 }
 
-func (d *Diagnosis) Error() string { return d.String() }
+func (d *Diagnosis) Error() string {
+	if d == nil {
+		return "<nil>"
+	}
+	return d.String()
+}
 
 // Unwrap returns the API server's refusal, if any, so that apierrors can classify it.
 func (d *Diagnosis) Unwrap() error {
-	if d.APIStatus == nil {
+	if d == nil || d.APIStatus == nil {
 		return nil
 	}
 	status := *d.APIStatus.DeepCopy()

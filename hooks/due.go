@@ -96,7 +96,7 @@ func (d dueHooks) reasonToLeaveOut() string {
 // out those that have succeeded for this revision, and those whose keelson.dev/run-when is
 // not met. The copy is for display: give a [Machine] p itself, so that each step sees the same plan.
 func (p *Plan) DueFrom(state State) *Plan {
-	if p.input == nil || len(p.hooks) == 0 {
+	if p == nil || p.input == nil || len(p.hooks) == 0 {
 		return p
 	}
 	plan := p.sameAs(state)

@@ -333,20 +333,29 @@ func (p *Plan) sumUp() string {
 	return object.Sum(16, parts...)
 }
 
+// orZero lets a host inspect the nil plan that comes with an error.
+func (p *Plan) orZero() *Plan {
+	if p == nil {
+		return &Plan{}
+	}
+	return p
+}
+
 // Operation returns the operation that was planned.
-func (p *Plan) Operation() Operation { return p.operation }
+func (p *Plan) Operation() Operation { return p.orZero().operation }
 
 // Revision returns [PlanOptions].Revision, or the digest that stands in for it.
-func (p *Plan) Revision() string { return p.revision }
+func (p *Plan) Revision() string { return p.orZero().revision }
 
 // Skipped returns the objects that take no part in the operation, each with the reason.
-func (p *Plan) Skipped() []Diagnosis { return slices.Clone(p.skipped) }
+func (p *Plan) Skipped() []Diagnosis { return slices.Clone(p.orZero().skipped) }
 
 // Warnings returns what looks like a mistake but does not prevent a run.
-func (p *Plan) Warnings() []Diagnosis { return slices.Clone(p.warnings) }
+func (p *Plan) Warnings() []Diagnosis { return slices.Clone(p.orZero().warnings) }
 
 // Stages returns the stages in order. Those of [PhaseFailure] come last.
 func (p *Plan) Stages() []Stage {
+	p = p.orZero()
 	stages := make([]Stage, 0, len(p.stages))
 	for _, st := range p.stages {
 		if len(st.tasks) == 0 {

@@ -66,7 +66,7 @@ func (f Func) task(forced Dialect) *task {
 func (p *Plan) CheckFuncs() error {
 	var faults []error
 	named := map[Ref]bool{}
-	for _, t := range p.hooks {
+	for _, t := range p.orZero().hooks {
 		if t.lacksRun() && !named[t.ref] {
 			named[t.ref], faults = true, append(faults, missingFunc(t.ref, p.operation))
 		}

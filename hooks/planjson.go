@@ -16,6 +16,9 @@ type planJSON struct {
 
 // MarshalJSON returns the operation, revision, stages, dependencies, skipped objects and warnings.
 func (p *Plan) MarshalJSON() ([]byte, error) {
+	if p == nil {
+		return []byte("null"), nil
+	}
 	return json.Marshal(planJSON{p.operation, p.revision, p.Stages(), p.dependencies, p.skipped, p.warnings})
 }
 

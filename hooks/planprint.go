@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -8,8 +9,13 @@ import (
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
+const noPlan = "No plan"
+
 // String returns the plan as numbered steps, for a person to read.
 func (p *Plan) String() string {
+	if p.Operation() == "" {
+		return noPlan + "\n"
+	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "Plan for %s\n", p.operation)
 	stages := p.Stages()
@@ -38,7 +44,7 @@ func (p *Plan) Mermaid() string {
 	// Mermaid refuses a large diagram, and nobody would read one.
 	const mostLines = 12
 	var out strings.Builder
-	fmt.Fprintf(&out, "flowchart TD\n  s0([%s])\n", p.operation)
+	fmt.Fprintf(&out, "flowchart TD\n  s0([%s])\n", cmp.Or(p.Operation(), noPlan))
 	failing := false
 	for i, st := range p.Stages() {
 		lines := st.lines(nil)
@@ -55,7 +61,7 @@ func (p *Plan) Mermaid() string {
 		}
 		fmt.Fprintf(&out, "  %s s%d[\"%s\"]\n", link, i+1, label)
 	}
-	writeDependencyGraph(&out, p.dependencies)
+	writeDependencyGraph(&out, p.Dependencies())
 	return out.String()
 }
 

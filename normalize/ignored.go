@@ -2,6 +2,7 @@ package normalize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,6 +67,9 @@ func (r *Rules) hasIgnoredStatus(obj *unstructured.Unstructured) bool {
 //
 // No rule covers an object's apiVersion, kind, name or namespace.
 func (r *Rules) VisitIgnored(ctx context.Context, obj, other *unstructured.Unstructured, visit func(pointer, rule string) bool) error {
+	if visit == nil {
+		return errors.New("VisitIgnored needs a function to call, and it is nil")
+	}
 	return r.visit(ctx, obj, other, forDiffs, visit)
 }
 

@@ -57,6 +57,9 @@ func (p *Parser) ParseAny(name string, data []byte) (*Rules, error) {
 }
 
 func (p *Parser) parse(file string, data []byte, accepted ...dialect) (*Rules, error) {
+	if p == nil {
+		p = &Parser{}
+	}
 	p.budget.Limit = maxRulesMemory
 	r := &reader{budget: &p.budget}
 	documents := r.documents(data, node{file: file})

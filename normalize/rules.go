@@ -89,7 +89,7 @@ func (e *RuleError) Error() string {
 	if subject != "" {
 		subject += ": "
 	}
-	return yamldoc.Locate(e.File, e.Line, subject+safetext.Line(e.Err.Error()))
+	return yamldoc.Locate(e.File, e.Line, subject+safetext.Line(fmt.Sprint(e.Err)))
 }
 
 func (e *RuleError) Unwrap() error { return e.Err }

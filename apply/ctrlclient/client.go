@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"sync"
 
@@ -30,7 +31,7 @@ import (
 // It does not go through the manager's client, which cannot read logs, and whose
 // mapper never unlearns a version that the server has stopped serving.
 func FromManager(mgr cluster.Cluster) (*kube.Client, error) {
-	if mgr == nil {
+	if isNil(mgr) {
 		return nil, errors.New("make a cluster client: the manager is nil")
 	}
 	return kube.New(mgr.GetConfig())
@@ -41,11 +42,21 @@ func FromManager(mgr cluster.Cluster) (*kube.Client, error) {
 //
 // The result is also a [hooks.Lister] and a [diff.DryRunner], and a
 // [hooks.Watcher] if c is a [client.WithWatch]. It reads no logs or schemas.
+// If c is nil, so is the result, and an engine that is given it says so.
 func FromClient(c client.Client) apply.Client {
+	if isNil(c) {
+		return nil
+	}
 	if watcher, ok := c.(client.WithWatch); ok {
 		return watchingAdapter{adapter{c}, watcher}
 	}
 	return adapter{c}
+}
+
+// isNil also reports a nil pointer in an interface, as a constructor that failed may leave.
+func isNil[Interface any](value Interface) bool {
+	held := reflect.ValueOf(value)
+	return !held.IsValid() || held.Kind() == reflect.Pointer && held.IsNil()
 }
 
 type adapter struct{ client client.Client }

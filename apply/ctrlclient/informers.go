@@ -45,7 +45,7 @@ type Informers struct {
 
 // NewInformers returns informers that start and stop with the manager.
 func NewInformers(mgr manager.Manager, opts InformerOptions) (*Informers, error) {
-	if mgr == nil {
+	if isNil(mgr) {
 		return nil, errors.New("make informers: the manager is nil")
 	}
 	marked, err := labels.Parse(hooks.ReleaseLabel)

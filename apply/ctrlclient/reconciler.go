@@ -94,7 +94,7 @@ func (r *Reconciler[T]) newResource() (resource T, _ error) {
 // Reconcile takes one step. It never waits for a hook or a rollout.
 func (r *Reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	resource, err := r.newResource()
-	if err != nil || r.Client == nil || r.Engine == nil {
+	if err != nil || isNil(r.Client) || r.Engine == nil {
 		return reconcile.Result{}, cmp.Or(err, errors.New("a ctrlclient.Reconciler needs a Client and an Engine; call SetupWithManager"))
 	}
 	if err := r.Client.Get(ctx, req.NamespacedName, resource); isGone(err) {
@@ -169,6 +169,9 @@ func (r *Reconciler[T]) givesUp(ctx context.Context, resource T, report apply.Re
 
 func (r *Reconciler[T]) showStatus(ctx context.Context, resource T, report apply.Report, stepErr error) error {
 	before, status := resource.DeepCopyObject().(T), r.Status(resource)
+	if status == nil {
+		return errors.New("the Status function of the ctrlclient.Reconciler returned nil")
+	}
 	status.ObservedGeneration = resource.GetGeneration()
 	if report.SetConditions(&status.Conditions, status.ObservedGeneration, stepErr); equality.Semantic.DeepEqual(r.Status(before), status) {
 		return nil

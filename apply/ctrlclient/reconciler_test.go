@@ -167,3 +167,15 @@ func TestAGatewaysPageDoesNotLeaveTheFinalizerBehind(t *testing.T) {
 		r.cluster.Advance(result.RequeueAfter)
 	}
 }
+
+func TestNilIsAnError(t *testing.T) {
+	r := newSiteRig(t, func(*apply.Release) error { return nil })
+	r.Status = func(*Site) *ctrlclient.Status { return nil }
+	if _, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(r.site)}); err == nil || !strings.Contains(err.Error(), "returned nil") {
+		t.Errorf("with a nil Status: got %v", err)
+	}
+	_, err := apply.New(ctrlclient.FromClient(nil), apply.Options{}).Status(t.Context(), apply.Release{Name: "site", Namespace: "shop"})
+	if err == nil || !strings.Contains(err.Error(), "no client") {
+		t.Errorf("with a nil client: got %v", err)
+	}
+}

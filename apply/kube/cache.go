@@ -57,6 +57,9 @@ func NewCache(ctx context.Context, client *Client, opts CacheOptions) (*Cache, e
 
 // Peek returns a copy of the object, if the cache has one, and whether its kind is being watched. It never waits.
 func (c *Cache) Peek(_ context.Context, ref hooks.Ref, label string) (obj *unstructured.Unstructured, watched bool) {
+	if c == nil || c.client == nil {
+		return nil, false
+	}
 	selection := hooks.WatchOptions{APIVersion: ref.APIVersion, Kind: ref.Kind, LabelSelector: label}
 	if len(c.opts.Namespaces) > 0 {
 		selection.Namespace = ref.Namespace
@@ -72,7 +75,7 @@ func (c *Cache) Peek(_ context.Context, ref hooks.Ref, label string) (obj *unstr
 // SharesRights reports whether client acts as the same user as the cache's own.
 func (c *Cache) SharesRights(client hooks.Getter) bool {
 	other, _ := client.(*Client)
-	return other != nil && other.Identity(c.running) == c.client.Identity(c.running)
+	return c != nil && c.client != nil && other != nil && other.Identity(c.running) == c.client.Identity(c.running)
 }
 
 func (c *Cache) mirrorOf(selection hooks.WatchOptions) *mirror {

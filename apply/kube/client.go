@@ -86,6 +86,14 @@ func New(config *rest.Config) (*Client, error) {
 	}, nil
 }
 
+// check refuses a client that is nil or zero, as after an error of [New].
+func (c *Client) check() error {
+	if c == nil || c.discovery == nil {
+		return badInput("the cluster client must come from kube.New")
+	}
+	return nil
+}
+
 // AsServiceAccount returns a client that acts with the rights of a
 // ServiceAccount. The config's credentials need the verb "impersonate" on it,
 // and it takes the place of any user that c impersonates.
@@ -94,6 +102,9 @@ func New(config *rest.Config) (*Client, error) {
 // which stays under the identity of the config. So it is cheap to call this in
 // every reconcile.
 func (c *Client) AsServiceAccount(namespace, name string) (*Client, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	problems := append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
 	if len(problems) > 0 {
 		return nil, fmt.Errorf("act as ServiceAccount %q in namespace %q: %s", name, namespace, strings.Join(problems, "; "))
@@ -105,4 +116,9 @@ func (c *Client) AsServiceAccount(namespace, name string) (*Client, error) {
 
 // Identity is the same for the clients that come from one call of [New] and act as
 // the same user. An engine with a cache tells tenants apart by it.
-func (c *Client) Identity(context.Context) string { return c.origin + "/" + c.conn.user }
+func (c *Client) Identity(context.Context) string {
+	if c == nil {
+		return ""
+	}
+	return c.origin + "/" + c.conn.user
+}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,7 @@ func (c *Client) Map(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RE
 	if err := checkGroupVersion(gvk.GroupVersion()); err != nil {
 		return nil, err
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(c.check(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	start := c.discovery.now()

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -93,7 +94,7 @@ func (c *Client) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]byte, e
 	if gv.Version == "" {
 		return nil, badInput("the API group %q has no schema without a version", gv.Group)
 	}
-	if err := checkGroupVersion(gv); err != nil {
+	if err := cmp.Or(c.check(), checkGroupVersion(gv)); err != nil {
 		return nil, err
 	}
 	request := c.conn.request(http.MethodGet, "/openapi/v3", apiPath(gv))

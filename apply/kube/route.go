@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -45,7 +46,7 @@ type attempt[Answer any] func(ctx context.Context, path string) (Answer, error)
 // kind has moved since it was discovered.
 func run[Answer any](ctx context.Context, c *Client, op operation, try attempt[Answer]) (answer Answer, err error) {
 	gvk, err := op.kind()
-	if err != nil {
+	if err := cmp.Or(c.check(), err); err != nil {
 		return answer, err
 	}
 	mapping, err := c.routeOf(ctx, gvk)

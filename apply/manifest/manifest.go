@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 	"github.com/keelson-sdk/keelson/internal/yamldoc"
 )
@@ -86,6 +87,10 @@ func Read(ctx context.Context, r io.Reader, opts Options) (Set, error) {
 
 // readAll reads one byte more than a file may have, so that the parser can refuse it.
 func readAll(ctx context.Context, r io.Reader, name string) ([]byte, error) {
+	subject := safetext.Line(cmp.Or(name, "manifests"))
+	if cluster.IsNil(r) {
+		return nil, fmt.Errorf("reading %s: the reader is nil", subject)
+	}
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
@@ -98,7 +103,7 @@ func readAll(ctx context.Context, r io.Reader, name string) ([]byte, error) {
 		return nil, ctx.Err()
 	case err := <-done:
 		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", safetext.Line(cmp.Or(name, "manifests")), err)
+			return nil, fmt.Errorf("reading %s: %w", subject, err)
 		}
 		return data, nil
 	}

@@ -61,6 +61,5 @@ func writeJSON[Document any](w io.Writer, document Document) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, Escape(text.String()))
-	return err
+	return write(w, Escape(text.String()))
 }

@@ -49,8 +49,7 @@ func Markdown(w io.Writer, results []diff.Result, opts Options) error {
 	}
 	out.WriteString(footer)
 	// Only a budget too small for the summary and the footer is still exceeded here.
-	_, err := io.WriteString(w, out.String()[:min(out.Len(), room)])
-	return err
+	return write(w, out.String()[:min(out.Len(), room)])
 }
 
 func (o Options) objectSection(result diff.Result) *section {

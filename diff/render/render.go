@@ -1,9 +1,11 @@
 package render
 
 import (
+	"errors"
 	"io"
 	"strings"
 
+	"github.com/keelson-sdk/keelson/internal/cluster"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
@@ -100,7 +102,12 @@ func markStyle(mark byte) style {
 	return plain
 }
 
-func (p *page) writeTo(w io.Writer) error {
-	_, err := io.WriteString(w, p.text.String())
+func (p *page) writeTo(w io.Writer) error { return write(w, p.text.String()) }
+
+func write(w io.Writer, text string) error {
+	if cluster.IsNil(w) {
+		return errors.New("the writer is nil")
+	}
+	_, err := io.WriteString(w, text)
 	return err
 }
