@@ -93,6 +93,15 @@ func (o Options) aside(change diff.Change) string {
 
 func fieldName(change diff.Change) string { return cmp.Or(change.Field, change.Path) }
 
+// lostObjects explains a result that has no objects although a differ has found a change. It
+// returns "" for one that a host made without a comparison, as for a hook that is a function.
+func lostObjects(result diff.Result) string {
+	if result.Step == "" || result.Err != nil || !result.Changed() {
+		return ""
+	}
+	return "the content is not shown, since a result that was read back from JSON does not hold whole objects"
+}
+
 // errorLines returns why a result has no answer.
 func errorLines(result diff.Result) []string {
 	if result.Err == nil {

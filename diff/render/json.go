@@ -23,7 +23,7 @@ func MergePatches(w io.Writer, results []diff.Result) error { return Patches(w, 
 
 // Patches writes {"objects": [...], "refusals": [...]}, with the reference, the "action" and
 // the "patch" of each object that differs; see [diff.Result.MergePatch]. An
-// object that could not be compared has an "error" instead of a patch.
+// object that could not be compared, or whose result was read back from JSON, has an "error" instead of a patch.
 //
 // Confidential values are masked, so the patches are for reading, not for applying.
 func Patches(w io.Writer, results []diff.Result, opts Options) error {
@@ -42,6 +42,8 @@ func Patches(w io.Writer, results []diff.Result, opts Options) error {
 		e, err := entry{Ref: result.Ref, Action: result.Action, Hook: result.Hook}, result.Err
 		if before, after := result.Objects(); before != nil || after != nil {
 			e.Patch, err = result.MergePatch()
+		} else {
+			e.Error = lostObjects(result)
 		}
 		if err != nil {
 			e.Error = err.Error()

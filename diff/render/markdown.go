@@ -62,6 +62,9 @@ func (o Options) objectSection(result diff.Result) *section {
 	if result.Action == diff.ActionCreate || result.Action == diff.ActionDelete {
 		before, after := result.Objects()
 		open, lines = "", append(marked("-", objectYAML(before)), marked("+", objectYAML(after))...)
+		if before == nil && after == nil {
+			lines = marked("! ", lostObjects(result))
+		}
 	}
 	name := html.EscapeString(safetext.Truncate(oneLine(result.Ref.String()), 400))
 	return newSection(open, html.EscapeString(oneLine(heading(result)))+" <code>"+name+"</code>", "diff", lines)

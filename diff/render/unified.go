@@ -30,6 +30,8 @@ func Unified(w io.Writer, results []diff.Result, opts Options) error {
 			p.line(span{bold, "--- " + fileName("a", result.Ref, before)})
 			p.line(span{bold, "+++ " + fileName("b", result.Ref, after)})
 			p.diffLines("", hunks(objectYAML(before), objectYAML(after)))
+		} else if why := lostObjects(result); why != "" {
+			comment(why)
 		}
 	}
 	for _, remark := range append(opts.remarks(results), opts.refusalLines()...) {
