@@ -27,7 +27,11 @@ func ParseRules(data []byte) ([]Rule, error) {
 
 // parseRules also returns the line at which each rule starts.
 func parseRules(data []byte) (rules []Rule, lines []int, err error) {
-	documents, err := yamldoc.Read(data)
+	var budget yamldoc.Budget
+	documents, err := budget.Read(data)
+	if err == nil {
+		err = chargeRules(&budget, documents)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("health rules: %w", err)
 	}
@@ -54,6 +58,27 @@ func parseRules(data []byte) (rules []Rule, lines []int, err error) {
 		return nil, nil, errors.Join(errs...)
 	}
 	return rules, lines, nil
+}
+
+// chargeRules counts what the rules will take once compiled, which is far more than their
+// text: each holds the code of the functions that it may call. The costs are estimates in bytes.
+func chargeRules(budget *yamldoc.Budget, documents []yamldoc.Document) error {
+	const ruleCost, jqByteCost = 80 << 10, 256
+	for _, document := range documents {
+		items, _, err := ruleList(document.Value)
+		if err != nil {
+			// It counts as one faulty rule, which bounds the number of errors too.
+			items = []any{nil}
+		}
+		for _, item := range items {
+			fields, _ := item.(content)
+			source, _ := fields["jq"].(string)
+			if err := budget.Spend(ruleCost + jqByteCost*min(len(source), yamldoc.MaxMemory/jqByteCost)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // ruleList returns the rules of one document, and the path to them.

@@ -181,3 +181,16 @@ func TestRuleCanIgnoreAnotherObjectsGeneration(t *testing.T) {
 		}
 	}
 }
+
+func TestTooManyRulesAreRefusedUncompiled(t *testing.T) {
+	for name, text := range map[string]string{
+		"many":     strings.Repeat("- {kind: Widget, jq: ')'}\n", 6000),
+		"long":     strings.Repeat("- {kind: Widget, jq: ')"+strings.Repeat(".a", 15_000)+"'}\n", 60),
+		"no rules": strings.Repeat("- 1\n", 6000),
+		"no lists": strings.Repeat("---\na: 1\n", 6000),
+	} {
+		if _, err := health.ParseRules([]byte(text)); err == nil || len(err.Error()) > 200 || !strings.Contains(err.Error(), "too large") {
+			t.Errorf("%s: got %.200v, want one error about the size", name, err)
+		}
+	}
+}
