@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +10,11 @@ import (
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
-const savedPlanFormat = 1
+const (
+	savedPlanFormat = 1
+	// maxPlanEntries bounds the memory of a plan that is read, where three bytes of JSON can make a whole PlannedObject.
+	maxPlanEntries = 2_000_000
+)
 
 // SavedPlan is what a [Preview] showed, in a form that holds a later sync to it.
 // Store it as JSON, and give it to that sync as [Release].SavedPlan.
@@ -56,6 +61,9 @@ type PlannedHook struct {
 
 // UnmarshalJSON refuses anything but a saved plan in a format that this Keelson knows.
 func (p *SavedPlan) UnmarshalJSON(data []byte) error {
+	if bytes.Count(data, []byte(",")) > maxPlanEntries {
+		return fmt.Errorf("the saved plan has more than %d entries", maxPlanEntries)
+	}
 	type fields SavedPlan
 	var read fields
 	// A field of another type leaves the rest decoded, the format included.

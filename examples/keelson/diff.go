@@ -54,6 +54,9 @@ changed hooks and the hooks that would run. The exit status is 1 if anything dif
 				if flags.Changed("release") && f.name == "" {
 					return errors.New("--release needs a name")
 				}
+				if flags.Changed("save-plan") && f.planFile == "" {
+					return errors.New("--save-plan needs a file")
+				}
 				return a.diff(ctx, f)
 			}
 		},

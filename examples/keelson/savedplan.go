@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/keelson-sdk/keelson/apply"
@@ -11,6 +12,10 @@ import (
 // savePlan writes the plan. If there is none, it removes an older plan, which could pass for this one.
 func savePlan(path string, plan *apply.SavedPlan) error {
 	if plan == nil {
+		// Reading a pipe such as /dev/stdout would never end.
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
 		if _, err := loadPlan(path); err == nil {
 			return os.Remove(path)
 		}
@@ -24,9 +29,18 @@ func savePlan(path string, plan *apply.SavedPlan) error {
 }
 
 func loadPlan(path string) (plan *apply.SavedPlan, err error) {
-	text, err := os.ReadFile(path)
+	const planMiB = 64
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	text, err := io.ReadAll(io.LimitReader(file, planMiB<<20+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > planMiB<<20 {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, planMiB)
 	}
 	plan = &apply.SavedPlan{}
 	if err := json.Unmarshal(text, plan); err != nil {

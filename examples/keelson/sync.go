@@ -74,7 +74,11 @@ func (a *app) sync(ctx context.Context, name string, f syncFlags) (err error) {
 	if f.release.Ignore, err = a.loadCheckedRules(ctx, f.rules); err != nil {
 		return err
 	}
-	if f.planFile != "" {
+	if a.flags.Changed("plan") {
+		// An unset variable in a script must not turn a reviewed sync into one that may do anything.
+		if f.planFile == "" {
+			return errors.New("--plan needs a file")
+		}
 		if f.release.SavedPlan, err = loadPlan(f.planFile); err != nil {
 			return err
 		}
