@@ -182,7 +182,7 @@ func (d Diagnosis) String() string {
 
 func (d *Diagnosis) Error() string {
 	if d == nil {
-		return "<nil>"
+		return "the error is a nil pointer to a Diagnosis"
 	}
 	return d.String()
 }
