@@ -2,11 +2,9 @@ package diff
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/keelson-sdk/keelson/internal/object"
 )
@@ -96,24 +94,6 @@ func (r Result) MarshalJSON() ([]byte, error) {
 		document.Error = r.Err.Error()
 	}
 	return json.Marshal(document)
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote. Err has its text again but not its type, and whole
-// numbers are int64. JSON does not hold the objects, so there are none for [Result.Objects] or a patch.
-func (r *Result) UnmarshalJSON(data []byte) error {
-	type fields Result
-	var document struct {
-		fields
-		Error string `json:"error"`
-	}
-	if err := kjson.Unmarshal(data, &document); err != nil {
-		return err
-	}
-	*r = Result(document.fields)
-	if document.Error != "" {
-		r.Err = errors.New(document.Error)
-	}
-	return nil
 }
 
 // Ref names one object. It converts to and from hooks.Ref.

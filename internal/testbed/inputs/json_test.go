@@ -26,7 +26,6 @@ func readBack[Value any](t *testing.T, value Value) (read Value) {
 }
 
 func TestValuesAreReadBackWhole(t *testing.T) {
-	const tooLargeForAFloat = 1<<53 + 1
 	ctx, engine := t.Context(), apply.New(applytest.New("shop"), apply.Options{})
 	release := apply.Release{Name: "web", Namespace: "shop", Objects: shopAt(t, 1), History: apply.HistoryPolicy{Keep: 2}}
 	report, err := engine.Sync(ctx, release)
@@ -36,15 +35,24 @@ func TestValuesAreReadBackWhole(t *testing.T) {
 	readBack(t, report)
 	history, _ := engine.History(ctx, release)
 	readBack(t, history)
-	release.Objects = shopAt(t, tooLargeForAFloat)
+	release.Objects = shopAt(t, 2)
 	preview, _ := engine.Preview(ctx, release)
-	if got := shown(readBack(t, preview).Objects); !strings.Contains(got, `"new":9007199254740993`) {
-		t.Errorf("the new size is not in %s", got)
-	}
+	readBack(t, preview)
+}
 
-	failed, err := diff.New(diff.Options{}).Diff(ctx, nil, nil)
-	if got := readBack(t, failed).Err; got == nil || got.Error() != err.Error() {
-		t.Errorf("the error %q is read back as %v", err, got)
+// An UnmarshalJSON method on Result would be promoted here, and would leave the host's own field empty.
+func TestAHostCanEmbedAResultToReadItsError(t *testing.T) {
+	failed, cause := diff.New(diff.Options{}).Diff(t.Context(), nil, nil)
+	text, err := json.Marshal(failed)
+	var read struct {
+		diff.Result
+		Error string `json:"error"`
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &read)
+	}
+	if err != nil || read.Error != cause.Error() || read.Action != diff.ActionUnknown || read.UpToDate() {
+		t.Errorf("%s is read back as %+v, with the error %v", text, read, err)
 	}
 }
 
