@@ -9,7 +9,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 )
 
 // Cache holds copies of the objects that carry one of Keelson's labels, kept current
@@ -49,7 +49,7 @@ type stepFunc func(context.Context, *Engine, Release) (Report, time.Duration, er
 // stepCached first takes a step against the cache, with no means to write. If that
 // step would write, fail or tell of anything, it is dropped and taken again against the server.
 func (e *Engine) stepCached(ctx context.Context, release Release, step stepFunc) (Report, time.Duration, error) {
-	if e == nil || e.notebooks == nil || cluster.IsNil(e.client) || release.check() != nil {
+	if e == nil || e.notebooks == nil || nilcheck.IsNil(e.client) || release.check() != nil {
 		return step(ctx, e, release)
 	}
 	now := e.opts.Clock.Now()
@@ -76,7 +76,7 @@ func (e *Engine) stepReadOnly(
 	looking := e.through(func(client Client) Client {
 		return cachedClient{server: e.noting(ctx, client, book), limits: limits, sharesRights: e.opts.Cache.SharesRights(client), giveUp: giveUp}
 	})
-	if _, inSecret := e.opts.Store.(secretStore); !inSecret && !cluster.IsNil(e.opts.Store) {
+	if _, inSecret := e.opts.Store.(secretStore); !inSecret && !nilcheck.IsNil(e.opts.Store) {
 		looking.opts.Store = readOnlyStore{e.opts.Store, giveUp}
 	}
 	looking.readOnly, looking.opts.Logger = true, slog.New(slog.DiscardHandler)
@@ -89,7 +89,7 @@ func (e *Engine) stepReadOnly(
 func (e *Engine) through(wrap func(Client) Client) *Engine {
 	derived := e.WithClient(wrap(e.client))
 	derived.notebooks = nil
-	if store, inSecret := e.opts.Store.(secretStore); inSecret && !cluster.IsNil(store.client) {
+	if store, inSecret := e.opts.Store.(secretStore); inSecret && !nilcheck.IsNil(store.client) {
 		store.client = wrap(store.client)
 		derived.opts.Store = store
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
@@ -29,7 +29,7 @@ const (
 func (r Report) SetConditions(conditions *[]metav1.Condition, generation int64, err error) (changed bool) {
 	// The API server refuses a longer message.
 	const longestMessage = 32_000
-	if cluster.IsNil(err) {
+	if nilcheck.IsNil(err) {
 		// A nil Report.Failure that is passed as an error is not a nil error.
 		err = nil
 	}

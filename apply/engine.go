@@ -17,6 +17,7 @@ import (
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 )
 
 // Client is one cluster. *kube.Client and *applytest.Cluster are Clients.
@@ -85,14 +86,14 @@ type Engine struct {
 // New returns an engine that works through client. It makes no request. client
 // may be nil if every call goes through [Engine.WithClient].
 func New(client Client, opts Options) *Engine {
-	if cluster.IsNil(client) {
+	if nilcheck.IsNil(client) {
 		client = nil
 	}
 	opts.FieldManager = cmp.Or(opts.FieldManager, diff.DefaultFieldManager)
 	if opts.Concurrency <= 0 {
 		opts.Concurrency = cluster.DefaultConcurrency
 	}
-	if cluster.IsNil(opts.Clock) {
+	if nilcheck.IsNil(opts.Clock) {
 		opts.Clock = clock.System{}
 		if virtual, ok := client.(hooks.Clock); ok {
 			opts.Clock = virtual
@@ -106,12 +107,12 @@ func New(client Client, opts Options) *Engine {
 	tuning.FieldManager, tuning.Ignore, tuning.Clock, tuning.Logger = opts.FieldManager, nil, opts.Clock, opts.Logger
 	tuning.DryRunner = diff.DryRunnerFunc(dryRunAsCaller)
 	tuning.Concurrency = cmp.Or(tuning.Concurrency, opts.Concurrency)
-	if cluster.IsNil(tuning.Schemas) {
+	if nilcheck.IsNil(tuning.Schemas) {
 		tuning.Schemas, _ = client.(diff.SchemaSource)
 	}
 	opts.Diff = tuning
 	e := &Engine{client: client, opts: opts, differ: diff.New(tuning), memos: &memos{byRelease: map[types.NamespacedName]usedMemo{}}}
-	if !cluster.IsNil(opts.Cache) {
+	if !nilcheck.IsNil(opts.Cache) {
 		e.opts.CacheMaxAge = cmp.Or(max(opts.CacheMaxAge, 0), time.Hour)
 		e.notebooks = &notebooks{lifetime: e.opts.CacheMaxAge, byRelease: map[types.NamespacedName]*notebook{}}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/redact"
 )
@@ -64,7 +65,7 @@ func uidIn(version string) types.UID {
 
 // connect leaves retries to the engine, which makes them for any Store.
 func (s secretStore) connect() (*cluster.Gateway, error) {
-	if cluster.IsNil(s.client) {
+	if nilcheck.IsNil(s.client) {
 		return nil, errors.New("the store has no client")
 	}
 	return connect(s.client, cluster.Options{Clock: clock.System{}, FieldManager: recordManager}), nil

@@ -15,6 +15,7 @@ import (
 	"github.com/keelson-sdk/keelson/hooks"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
@@ -57,11 +58,11 @@ func (e *Engine) store() (Store, error) {
 	switch {
 	case e == nil:
 		return nil, errors.New("the engine is nil")
-	case cluster.IsNil(e.client):
+	case nilcheck.IsNil(e.client):
 		return nil, errors.New("the engine has no client")
 	case e.opts.Store == nil:
 		return NewSecretStore(e.client), nil
-	case cluster.IsNil(e.opts.Store):
+	case nilcheck.IsNil(e.opts.Store):
 		return nil, errors.New("the engine's Store is a nil pointer")
 	}
 	return e.opts.Store, nil

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -39,17 +39,17 @@ func New(opts Options) *Differ {
 	opts.CacheSize = cmp.Or(opts.CacheSize, defaultCacheSize)
 	opts.CacheTTL = cmp.Or(opts.CacheTTL, defaultCacheTTL)
 	opts.Adopt, opts.Mask = slices.Clone(opts.Adopt), slices.Clone(opts.Mask)
-	if cluster.IsNil(opts.DryRunner) {
+	if nilcheck.IsNil(opts.DryRunner) {
 		opts.DryRunner = nil
 	}
-	if cluster.IsNil(opts.Schemas) {
+	if nilcheck.IsNil(opts.Schemas) {
 		opts.Schemas, _ = opts.DryRunner.(SchemaSource)
 	}
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	now := time.Now
-	if !cluster.IsNil(opts.Clock) {
+	if !nilcheck.IsNil(opts.Clock) {
 		now = opts.Clock.Now
 	}
 	return &Differ{

@@ -16,6 +16,7 @@ import (
 	"github.com/keelson-sdk/keelson/health"
 	"github.com/keelson-sdk/keelson/internal/clock"
 	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 )
 
 // Machine runs plans. It keeps nothing between calls, so one Machine can serve
@@ -179,7 +180,7 @@ func (m Machine) withDefaults() Machine {
 	m.Timeouts.Deletion = positiveOr(m.Timeouts.Deletion, 2*time.Minute)
 	m.Retry = Retry(cluster.Backoff(m.Retry).OrDefault())
 	m.Concurrency = positiveOr(m.Concurrency, cluster.DefaultConcurrency)
-	if cluster.IsNil(m.Clock) {
+	if nilcheck.IsNil(m.Clock) {
 		m.Clock = clock.System{}
 	}
 	if m.Logger == nil {
@@ -189,7 +190,7 @@ func (m Machine) withDefaults() Machine {
 }
 
 func (m Machine) check() error {
-	if cluster.IsNil(m.Applier) || cluster.IsNil(m.Deleter) || cluster.IsNil(m.Getter) {
+	if nilcheck.IsNil(m.Applier) || nilcheck.IsNil(m.Deleter) || nilcheck.IsNil(m.Getter) {
 		return errors.New("the machine needs an Applier, a Deleter and a Getter, and one is nil")
 	}
 	if faults := validation.IsValidLabelValue(m.Owner.Name); len(faults) > 0 {
@@ -200,7 +201,7 @@ func (m Machine) check() error {
 
 // withoutWriters returns m without the means to write.
 func (m Machine) withoutWriters() (Machine, error) {
-	if cluster.IsNil(m.Getter) {
+	if nilcheck.IsNil(m.Getter) {
 		return m, errors.New("the machine needs a Getter, and it is nil")
 	}
 	m.Applier, m.Deleter, m.Prepare, m.LastSeen, m.ReadOnly = nil, nil, nil, nil, false

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -17,7 +17,7 @@ const ReleaseLabel = object.ReleaseLabel
 
 // OwnerOf returns the owner, or release, whose mark obj carries.
 func OwnerOf(obj metav1.Object) (owner types.NamespacedName, marked bool) {
-	if cluster.IsNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return owner, false
 	}
 	var mark string

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/refs"
 )
@@ -105,7 +105,7 @@ func Ungated[T Object](obj T) T {
 // DependsOn returns a copy of obj that is written only once the targets are healthy,
 // and is deleted before them. A namespaced target needs its Namespace. It may be outside the plan.
 func DependsOn[T Object](obj T, targets ...Ref) T {
-	if cluster.IsNil(obj) || len(targets) == 0 {
+	if nilcheck.IsNil(obj) || len(targets) == 0 {
 		return obj
 	}
 	var references []string
@@ -119,7 +119,7 @@ func DependsOn[T Object](obj T, targets ...Ref) T {
 }
 
 func annotated[T Object](obj T, added map[string]string) T {
-	if cluster.IsNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return obj
 	}
 	var copied runtime.Object = obj

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/keelson-sdk/keelson/hooks"
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 )
 
@@ -36,7 +36,7 @@ type Adapters struct {
 // exist, and reads that Namespace if it may. It starts no pod and needs no
 // controller, so it runs on envtest too.
 func CheckAdapters(ctx context.Context, adapters Adapters, namespace string) error {
-	if cluster.IsNil(adapters.Getter) || cluster.IsNil(adapters.Applier) || cluster.IsNil(adapters.Deleter) {
+	if nilcheck.IsNil(adapters.Getter) || nilcheck.IsNil(adapters.Applier) || nilcheck.IsNil(adapters.Deleter) {
 		return errors.New("applytest: Adapters needs a Getter, an Applier and a Deleter")
 	}
 	var broken []error

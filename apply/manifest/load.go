@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 )
 
 // Load returns the objects in each of paths: a file, a folder, or "-" for
@@ -28,7 +28,7 @@ func Load(ctx context.Context, paths []string, opts Options) (Set, error) {
 	l := loader{opts: opts, files: opts.FS, join: path.Join}
 	if l.files == nil {
 		l.files, l.join = systemFiles{}, filepath.Join
-	} else if cluster.IsNil(l.files) {
+	} else if nilcheck.IsNil(l.files) {
 		return Set{}, errors.New("reading manifests: Options.FS is a nil pointer")
 	}
 	for i, name := range paths {

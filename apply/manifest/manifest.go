@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 	"github.com/keelson-sdk/keelson/internal/yamldoc"
 )
@@ -88,7 +88,7 @@ func Read(ctx context.Context, r io.Reader, opts Options) (Set, error) {
 // readAll reads one byte more than a file may have, so that the parser can refuse it.
 func readAll(ctx context.Context, r io.Reader, name string) ([]byte, error) {
 	subject := safetext.Line(cmp.Or(name, "manifests"))
-	if cluster.IsNil(r) {
+	if nilcheck.IsNil(r) {
 		return nil, fmt.Errorf("reading %s: the reader is nil", subject)
 	}
 	var data []byte

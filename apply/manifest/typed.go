@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
@@ -30,7 +30,7 @@ func FromObjects(scheme runtime.ObjectTyper, objects ...runtime.Object) ([]*unst
 }
 
 func fromObject(scheme runtime.ObjectTyper, obj runtime.Object) (*unstructured.Unstructured, error) {
-	if cluster.IsNil(obj) || reflect.TypeOf(obj).Kind() != reflect.Pointer {
+	if nilcheck.IsNil(obj) || reflect.TypeOf(obj).Kind() != reflect.Pointer {
 		return nil, errors.New("it is nil, or not a pointer")
 	}
 	if manifest, isUnstructured := obj.(*unstructured.Unstructured); isUnstructured {
@@ -38,7 +38,7 @@ func fromObject(scheme runtime.ObjectTyper, obj runtime.Object) (*unstructured.U
 	}
 	gvk := obj.GetObjectKind().GroupVersionKind()
 	if gvk.Kind == "" || gvk.Version == "" {
-		if cluster.IsNil(scheme) {
+		if nilcheck.IsNil(scheme) {
 			return nil, errors.New("it has no apiVersion and kind, and there is no scheme to tell them")
 		}
 		kinds, _, err := scheme.ObjectKinds(obj)

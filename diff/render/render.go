@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/keelson-sdk/keelson/internal/cluster"
+	"github.com/keelson-sdk/keelson/internal/nilcheck"
 	"github.com/keelson-sdk/keelson/internal/safetext"
 )
 
@@ -105,7 +105,7 @@ func markStyle(mark byte) style {
 func (p *page) writeTo(w io.Writer) error { return write(w, p.text.String()) }
 
 func write(w io.Writer, text string) error {
-	if cluster.IsNil(w) {
+	if nilcheck.IsNil(w) {
 		return errors.New("the writer is nil")
 	}
 	_, err := io.WriteString(w, text)

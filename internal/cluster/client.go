@@ -13,7 +13,6 @@ package cluster
 
 import (
 	"context"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,11 +62,4 @@ type Client struct {
 	Apply  func(context.Context, *unstructured.Unstructured, ApplyOptions) (*unstructured.Unstructured, error)
 	Patch  func(context.Context, Ref, []byte) (*unstructured.Unstructured, error)
 	Delete func(context.Context, Ref, DeleteOptions) error
-}
-
-// IsNil reports an interface that is nil or holds a nil pointer or function.
-// A host gets the second kind by passing on the result of a constructor that failed.
-func IsNil[Interface any](value Interface) bool {
-	held := reflect.ValueOf(value)
-	return !held.IsValid() || (held.Kind() == reflect.Pointer || held.Kind() == reflect.Func) && held.IsNil()
 }
