@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-logr/logr v1.4.4
-	github.com/keelson-sdk/keelson v0.0.0-20270102024433-0837c4c1de8f
+	github.com/keelson-sdk/keelson v0.0.0-20270102054819-385602e630ee
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
 	k8s.io/client-go v0.37.2
