@@ -33,7 +33,7 @@ func newCRDSet(earlier *crdSet, objects []*unstructured.Unstructured) *crdSet {
 	set := &crdSet{earlier: earlier, byKind: map[kschema.GroupKind]*givenCRD{}}
 	for _, obj := range objects {
 		if obj != nil && schema.IsCRD(obj.Object) {
-			set.byKind[schema.Defines(obj.Object)] = &givenCRD{content: obj.Object}
+			set.byKind[object.DefinedKind(obj)] = &givenCRD{content: obj.Object}
 		}
 	}
 	return set
@@ -116,14 +116,14 @@ func (c *schemaCache) fromCRD(content map[string]any) []*schema.Kind {
 		// A malformed CRD gives no schema. The diff of the CRD itself reports the error.
 		return nil
 	}
-	sum := digestOf(map[string]any{"spec": crd["spec"]})
+	kind, sum := object.DefinedKind(wrap(crd)), digestOf(map[string]any{"spec": crd["spec"]})
 	c.mu.Lock()
-	known := c.parsed[schema.Defines(crd)]
+	known := c.parsed[kind]
 	c.mu.Unlock()
 	if known.digest != sum {
 		known = parsedCRD{sum, schema.FromCRD(crd)}
 		c.mu.Lock()
-		c.parsed[schema.Defines(crd)] = known
+		c.parsed[kind] = known
 		c.mu.Unlock()
 	}
 	return known.kinds
@@ -191,7 +191,7 @@ func (c *schemaCache) notice(live *unstructured.Unstructured, written bool) {
 	if live == nil || !schema.IsCRD(live.Object) {
 		return
 	}
-	kind, now := schema.Defines(live.Object), revision{uid: object.String(live.Object, "metadata", "uid")}
+	kind, now := object.DefinedKind(live), revision{uid: object.String(live.Object, "metadata", "uid")}
 	now.generation, _ = object.Int(live.Object, "metadata", "generation")
 	c.mu.Lock()
 	defer c.mu.Unlock()

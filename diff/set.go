@@ -10,7 +10,6 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/parallel"
-	"github.com/keelson-sdk/keelson/internal/schema"
 )
 
 // Pair is a manifest and its live object. Either may be nil.
@@ -119,7 +118,7 @@ func (d *Differ) DiffPairs(ctx context.Context, pairs []Pair) ([]Result, error) 
 		if keyOf(pairs[i].Desired).IsNamespace() {
 			newNamespaces[results[i].Name] = results[i].Action == ActionCreate
 		} else {
-			changedKinds[schema.Defines(pairs[i].Desired.Object)] = changesDefinition(results[i])
+			changedKinds[object.DefinedKind(pairs[i].Desired)] = changesDefinition(results[i])
 		}
 	}
 	d = d.WithCRDs(manifests...)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/keelson-sdk/keelson/internal/object"
 	"github.com/keelson-sdk/keelson/internal/refs"
-	shape "github.com/keelson-sdk/keelson/internal/schema"
 	"github.com/keelson-sdk/keelson/internal/tree"
 )
 
@@ -128,7 +127,7 @@ func (c *controllers) reconcileNamespace(e *entry) {
 
 func (c *controllers) reconcileDefinition(e *entry) {
 	if isTerminating(e.content) {
-		if served := c.kinds.custom[shape.Defines(e.content)]; served == nil || served.definition != e || c.empty(e, term{kind: served.GroupKind}) {
+		if served := c.kinds.custom[object.DefinedKind(view(e.content))]; served == nil || served.definition != e || c.empty(e, term{kind: served.GroupKind}) {
 			c.store.release(e, crdCleanup)
 		}
 		return

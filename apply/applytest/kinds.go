@@ -98,7 +98,7 @@ func builtinHasGeneration(group, name string) bool {
 
 // definedKind returns the kind that a CRD describes.
 func definedKind(crd *entry) *kind {
-	k := &kind{GroupKind: shape.Defines(crd.content), hasGeneration: true, definition: crd}
+	k := &kind{GroupKind: object.DefinedKind(view(crd.content)), hasGeneration: true, definition: crd}
 	for _, served := range shape.FromCRD(crd.content) {
 		k.addVersion(served)
 	}
@@ -156,7 +156,7 @@ func (c catalog) locate(ref hooks.Ref) (*kind, object.Key, error) {
 
 // redefine keeps the served kinds in step with a CRD.
 func (c catalog) redefine(crd *entry) {
-	name := shape.Defines(crd.content)
+	name := object.DefinedKind(view(crd.content))
 	served := c.custom[name]
 	switch {
 	case served != nil && served.definition != crd:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -18,21 +19,17 @@ func IsCRD(content map[string]any) bool {
 	return object.String(content, "kind") == "CustomResourceDefinition" && object.Group(object.String(content, "apiVersion")) == "apiextensions.k8s.io"
 }
 
-// Defines returns the kind that a CRD defines.
-func Defines(crd map[string]any) kschema.GroupKind {
-	return kschema.GroupKind{Group: object.String(crd, "spec", "group"), Kind: object.String(crd, "spec", "names", "kind")}
-}
-
 // FromCRD returns the served versions of a CRD, in its order. What is malformed
 // in a schema is taken as unknown.
 func FromCRD(crd map[string]any) []*Kind {
 	var kinds []*Kind
+	defined := object.DefinedKind(&unstructured.Unstructured{Object: crd})
 	for _, version := range object.Maps(crd, "spec", "versions") {
 		if version["served"] == false {
 			continue
 		}
 		kinds = append(kinds, &Kind{
-			GroupVersionKind:  Defines(crd).WithVersion(object.String(version, "name")),
+			GroupVersionKind:  defined.WithVersion(object.String(version, "name")),
 			Plural:            object.String(crd, "spec", "names", "plural"),
 			Namespaced:        object.String(crd, "spec", "scope") != "Cluster",
 			SameInAllVersions: object.String(crd, "spec", "conversion", "strategy") != "Webhook",
