@@ -58,13 +58,14 @@ func (t trial) withoutCure(ctx context.Context) (immutable string, err error) {
 	_, refusal := t.dryRun(ctx, t.withLiveMarks(t.cure.Unemptied(t.manifest)))
 	// If the cure clears a leftover field, the dry run still meets that field and may be
 	// refused for it alone. Only the wording of the refusal counts then.
-	isImmutable, err := apierr.IsImmutable(refusal), ifUnjudged(refusal)
+	isImmutable, err := apierr.IsImmutable(refusal), apierr.IfUnjudged(refusal)
 	if err == nil && !isImmutable && !t.cure.Clears {
 		isImmutable, err = t.isAcceptedAsNew(ctx, refusal)
 	}
 	if err != nil {
 		return "", err
-	} else if isImmutable {
+	}
+	if isImmutable {
 		return t.confidential().Text(refusal.Error()), nil
 	}
 	if name := object.TrialName(t.desired); name != "" && apierrors.IsInvalid(refusal) {
@@ -73,7 +74,7 @@ func (t trial) withoutCure(ctx context.Context) (immutable string, err error) {
 			return "", refusal
 		}
 	}
-	return "", cmp.Or(ctx.Err(), ifUnjudged(err))
+	return "", cmp.Or(ctx.Err(), apierr.IfUnjudged(err))
 }
 
 // isAcceptedAsNew reports whether a refusal is only of the change: the server would create an object from the same manifest.
@@ -85,15 +86,7 @@ func (t trial) isAcceptedAsNew(ctx context.Context, refusal error) (bool, error)
 		return false, nil
 	}
 	err := t.tryAsNew(ctx, name)
-	return err == nil || apierr.MeetsOnlyItsPredecessor(err), ifUnjudged(err)
-}
-
-// ifUnjudged returns the error of a dry run from which nothing may be concluded, and nil for any other.
-func ifUnjudged(err error) error {
-	if err = apierr.Sort(err); !apierr.IsUnjudged(err) {
-		return nil
-	}
-	return err
+	return err == nil || apierr.MeetsOnlyItsPredecessor(err), apierr.IfUnjudged(err)
 }
 
 func (t trial) tryAsNew(ctx context.Context, name string) error {

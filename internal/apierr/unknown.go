@@ -92,6 +92,15 @@ func IsUnjudged(err error) bool {
 	return IsCutOff(err) || isBusy && !IsWebhookUnreachable(err) && !containsAny(status.Message, denialWording...)
 }
 
+// IfUnjudged is for an error that has not passed the gateway. It returns that error,
+// sorted, if nothing may be concluded from it, and otherwise nil.
+func IfUnjudged(err error) error {
+	if err = Sort(err); !IsUnjudged(err) {
+		return nil
+	}
+	return err
+}
+
 // IsUnreachable reports that no answer of the API server arrived.
 func IsUnreachable(err error) bool { return errors.As(err, &Unanswered{}) || IsDisconnected(err) }
 
@@ -129,9 +138,8 @@ func IsUnknownURL(err error) bool {
 // open whether there is one, and otherwise nil. The server says that there is none with a bare 404.
 func SchemaOutage(err error) error {
 	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
-	isBare := apierrors.IsNotFound(err) && cause.Message == "" || IsUnknownURL(err)
-	if err = Sort(err); isBare || !IsUnjudged(err) {
+	if apierrors.IsNotFound(err) && cause.Message == "" || IsUnknownURL(err) {
 		return nil
 	}
-	return err
+	return IfUnjudged(err)
 }
