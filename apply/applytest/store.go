@@ -86,10 +86,14 @@ func termsOf(key object.Key, content fields) []term {
 	return terms
 }
 
-// changesTerms spares most writes the work of [termsOf]. It leaves out names and a pod's claims, which cannot change.
+// changesTerms spares most writes the work of [termsOf]. It leaves out a pod's claims, which cannot change.
 func changesTerms(before, after fields) bool {
-	return differs(before, after, "metadata", "labels") || differs(before, after, "metadata", "ownerReferences") ||
-		differs(before, after, "involvedObject")
+	for _, path := range indexedFields {
+		if differs(before, after, path...) {
+			return true
+		}
+	}
+	return differs(before, after, "metadata", "labels") || differs(before, after, "metadata", "ownerReferences")
 }
 
 func addTo[T comparable](sets map[term]map[T]struct{}, t term, member T) {
