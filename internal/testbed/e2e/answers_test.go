@@ -11,37 +11,27 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/keelson-sdk/keelson/apply"
-	"github.com/keelson-sdk/keelson/apply/kube"
 	"github.com/keelson-sdk/keelson/diff"
 	"github.com/keelson-sdk/keelson/hooks"
 )
 
-// pageGateway answers the first two requests whose URL holds path with a web page.
-type pageGateway struct {
-	next http.RoundTripper
-	path string
-	code int
-	met  atomic.Int32
+// webPage is what a gateway replies in the API server's place.
+func webPage(r *http.Request, code int) *http.Response {
+	page := io.NopCloser(strings.NewReader("<html>" + http.StatusText(code) + "</html>"))
+	return &http.Response{StatusCode: code, Request: r, Header: http.Header{"Content-Type": {"text/html"}}, Body: page}
 }
 
-func (g *pageGateway) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !strings.Contains(request.URL.String(), g.path) || g.met.Add(1) > 2 {
-		return g.next.RoundTrip(request)
-	}
-	page := io.NopCloser(strings.NewReader("<html>gateway</html>"))
-	return &http.Response{StatusCode: g.code, Header: http.Header{"Content-Type": {"text/html"}}, Body: page, Request: request}, nil
-}
-
-// engineBehind returns a new engine, which has cached nothing.
-func (s *scene) engineBehind(gateway *pageGateway) *apply.Engine {
-	config := rest.CopyConfig(s.config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		gateway.next = next
-		return gateway
+// engineBehindGateway returns a new engine, which has cached nothing. Its first two requests whose URL holds path get a web page.
+func (s *scene) engineBehindGateway(path string, code int) *apply.Engine {
+	var met atomic.Int32
+	behind := &scene{t: s.t, config: rest.CopyConfig(s.config)}
+	behind.intercept(func(r *http.Request, server http.RoundTripper) (*http.Response, error) {
+		if !strings.Contains(r.URL.String(), path) || met.Add(1) > 2 {
+			return server.RoundTrip(r)
+		}
+		return webPage(r, code), nil
 	})
-	client, err := kube.New(config)
-	must(s.t, err)
-	return apply.New(client, apply.Options{Retry: hooks.Retry{MinDelay: time.Millisecond}})
+	return apply.New(behind.client(), apply.Options{Retry: hooks.Retry{MinDelay: time.Millisecond}})
 }
 
 func TestPageInPlaceOfASchemaFailsNoSoundManifest(t *testing.T) {
@@ -51,13 +41,13 @@ func TestPageInPlaceOfASchemaFailsNoSoundManifest(t *testing.T) {
 	for _, code := range []int{http.StatusOK, http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
 		release := s.with(document("$NS.example.com/v1", "Widget", "a", "size: null"))
 		s.awaitSchema(release.Objects[0])
-		_, err := s.engineBehind(&pageGateway{path: "/openapi/", code: code}).Preview(s.context(), release)
+		_, err := s.engineBehindGateway("/openapi/", code).Preview(s.context(), release)
 		must(t, err)
 
 		// Another process carries the run on, so the write itself has to ask for the schema.
 		_, _, err = s.engine().StepSync(s.context(), release)
 		must(t, err)
-		_, err = s.engineBehind(&pageGateway{path: "/openapi/", code: code}).Sync(s.context(), release)
+		_, err = s.engineBehindGateway("/openapi/", code).Sync(s.context(), release)
 		must(t, err)
 		s.delete()
 	}
@@ -73,6 +63,6 @@ func TestPageInPlaceOfADryRunHidesNoStaleVersion(t *testing.T) {
 	equal(t, "the fallback", s.planned(widget("v2", "a", "size: 1, added: a")).Objects[0].Fallback, diff.FallbackStaleVersion)
 	_, _, err := s.engine().StepSync(s.context(), release)
 	must(t, err)
-	_, err = s.engineBehind(&pageGateway{path: "dryRun", code: http.StatusBadGateway}).Sync(s.context(), release)
+	_, err = s.engineBehindGateway("dryRun", http.StatusBadGateway).Sync(s.context(), release)
 	must(t, err)
 }

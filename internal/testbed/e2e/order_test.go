@@ -233,7 +233,7 @@ func TestChecksSeePastAPolicysRefusal(t *testing.T) {
 	// Nothing that the sync writes can change the mind of a policy that looks at the request alone.
 	diagnosed(t, s.refused(deployment("web", "app:1", ""), configMap("allowed", "web: 'yes'")), hooks.ReasonInvalid, "denied request")
 	diagnosed(t, s.refused(service("web", ""), builtin("Secret", "allowed", "")), hooks.ReasonInvalid, "denied request")
-	doubting := s.engineBehind(&pageGateway{path: "validatingadmissionpolicies", code: http.StatusBadGateway})
+	doubting := s.engineBehindGateway("validatingadmissionpolicies", http.StatusBadGateway)
 	_, err := doubting.Preview(s.context(), s.with(deployment("web", "app:1", ""), configMap("allowed", "web: 'yes'")))
 	diagnosed(t, err, hooks.ReasonInvalid, "denied request")
 	s.planned(service("web", ""), configMap("allowed", "web: 'yes'"))

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -77,8 +76,7 @@ func TestListThatAGatewayTurnsAwayLeavesSingleReads(t *testing.T) {
 				if !strings.HasSuffix(r.URL.Path, "/configmaps") {
 					return server.RoundTrip(r)
 				}
-				page := io.NopCloser(strings.NewReader("<html>" + http.StatusText(code) + "</html>"))
-				return &http.Response{StatusCode: code, Request: r, Header: http.Header{"Content-Type": {"text/html"}}, Body: page}, nil
+				return webPage(r, code), nil
 			})
 			engine := apply.New(s.client(), apply.Options{Retry: hooks.Retry{Limit: 1}})
 			for range 2 {
