@@ -14,7 +14,7 @@ import (
 	"github.com/keelson-sdk/keelson/internal/parallel"
 )
 
-// kindFinder asks the cluster whether and in which version it serves them.
+// kindFinder asks the cluster whether it serves a kind, and in which version.
 type kindFinder struct {
 	// gateway repeats a call if the session may wait. hasty never does.
 	gateway, hasty *cluster.Gateway
